@@ -264,7 +264,8 @@ func TestStill(t *testing.T) {
 		"pods are on their way":   {func(w *world) { w.in.Awaited = map[string]bool{"a": true} }, false},
 		"the budget has closed":   {func(w *world) { w.budgets(v1.Budget{Nodes: "0"}) }, false},
 		"the pool was edited":     {func(w *world) { w.only("r.4") }, false},
-		"the limit has been used": {func(w *world) { w.node("b", "m.4") }, false},
+		"the limit has been used": {func(w *world) { w.node("b", "m.16") }, false},
+		"enough of it is left":    {func(w *world) { w.node("b", "m.4") }, true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)
@@ -273,9 +274,9 @@ func TestStill(t *testing.T) {
 			})
 			w.node("a", "m.16")
 			w.pods("a", "web", 1, 4)
-			then, m := w.snapshot(), w.wantSearch("a>m.4")
+			m := w.wantSearch("a>m.4")
 			tc.change(w)
-			if holds := len(w.view().Still([]Move{m}, then)) == 1; holds != tc.holds {
+			if holds := len(w.view().Still([]Move{m})) == 1; holds != tc.holds {
 				t.Errorf("the move holds: %t, want %t", holds, tc.holds)
 			}
 		})

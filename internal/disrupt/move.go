@@ -87,63 +87,30 @@ func (v *View) replaced(h *cluster.Host) []*cluster.Host {
 }
 
 // Still returns the moves, found on an earlier snapshot, that may start now, with their hosts as they are now.
-func (v *View) Still(moves []Move, then *cluster.Snapshot) []Move {
-	var valid []Move
-	spent := ledger{}
-	for i, m := range moves {
-		// A launch may have been counting on the share of a limit that an earlier move would have freed.
-		if len(valid) < i && slices.ContainsFunc(m.Launches, limited) || Overtaken(m, then, v.s) {
+func (v *View) Still(moves []Move) []Move {
+	var (
+		valid    []Move
+		launches []plan.Launch
+		going    = map[*cluster.Host]bool{}
+		spent    = ledger{}
+	)
+	for _, m := range moves {
+		m, ok := v.refresh(m)
+		if !ok || !v.affords(spent, m.Reason, m.Hosts...) {
 			continue
 		}
-		if m, ok := v.refresh(m); ok && v.affords(spent, m.Reason, m.Hosts...) {
-			spent.charge(m.Hosts)
-			valid = append(valid, m)
+		// Nodes bought since may have used up a limit, or a move that was to free some of it may have been dropped.
+		all := slices.Concat(launches, m.Launches)
+		if len(m.Launches) > 0 && plan.Overdraws(v.s, all, func(h *cluster.Host) bool { return going[h] || slices.Contains(m.Hosts, h) }) {
+			continue
 		}
+		spent.charge(m.Hosts)
+		for _, h := range m.Hosts {
+			going[h] = true
+		}
+		valid, launches = append(valid, m), all
 	}
 	return valid
-}
-
-func limited(l plan.Launch) bool { return len(l.Pool.Spec.Limits) > 0 }
-
-// Overtaken reports whether nodes bought between two snapshots may have used up the part of a limit that a move needs.
-func Overtaken(m Move, then, now *cluster.Snapshot) bool {
-	return slices.ContainsFunc(m.Launches, func(l plan.Launch) bool {
-		return limited(l) && slices.ContainsFunc(now.Hosts, func(h *cluster.Host) bool {
-			return h.Pool() == l.Pool.Name && h.Claim.Annotations[v1.AnnotationReplaces] == "" && then.Host(h.Name()) == nil
-		})
-	})
-}
-
-// PassesLimit reports whether a begun move's launches would take a pool past a limit, as they can
-// if an earlier move of the same search, which was to make room, has not begun.
-func PassesLimit(m Move, s *cluster.Snapshot) bool {
-	for _, launch := range m.Launches {
-		for name, limit := range launch.Pool.Spec.Limits {
-			var used int64
-			add := func(capacity corev1.ResourceList) {
-				if name == v1.ResourceNodes {
-					used++
-				} else {
-					used += cluster.AmountOf(name, capacity[name])
-				}
-			}
-			for _, h := range s.Hosts {
-				if h.Pool() == launch.Pool.Name && h.Claim != nil && !h.Leaving() {
-					add(h.Capacity())
-				}
-			}
-			before := used
-			for _, l := range m.Launches {
-				if l.Pool == launch.Pool {
-					add(l.Choice.Type.Capacity)
-				}
-			}
-			if used > before && used > cluster.AmountOf(name, limit) {
-				return true
-			}
-		}
-	}
-	return false
 }
 
 func (v *View) refresh(m Move) (Move, bool) {

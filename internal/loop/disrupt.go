@@ -64,7 +64,7 @@ func (l *Loop) disrupt() {
 	default:
 		moves, wake := view.Empty()
 		l.disruptAt(wake)
-		if l.startMoves(view, s, moves); len(moves) == 0 {
+		if l.startMoves(view, moves); len(moves) == 0 {
 			l.search(s)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/joinery-sh/joinery/internal/action"
 	"github.com/joinery-sh/joinery/internal/cluster"
 	"github.com/joinery-sh/joinery/internal/disrupt"
+	"github.com/joinery-sh/joinery/internal/plan"
 )
 
 // mayWrite reports whether a write to these hosts of a move may start.
@@ -42,7 +43,7 @@ func (l *Loop) writeMove(hosts []*cluster.Host, actions []action.Action, done fu
 }
 
 // startMoves marks the moves' old claims, and then creates their replacements.
-func (l *Loop) startMoves(view *disrupt.View, s *cluster.Snapshot, moves []disrupt.Move) {
+func (l *Loop) startMoves(view *disrupt.View, moves []disrupt.Move) {
 	for _, m := range moves {
 		if !l.mayWrite(m.Hosts) {
 			continue
@@ -50,7 +51,7 @@ func (l *Loop) startMoves(view *disrupt.View, s *cluster.Snapshot, moves []disru
 		marks, replacements := view.Start(m, l.claimName)
 		l.writeMove(m.Hosts, marks, func() {
 			l.note(moveNote(NoteDisrupting, m))
-			if now := l.Snapshot(); disrupt.Overtaken(m, s, now) || disrupt.PassesLimit(m, now) {
+			if plan.Overdraws(l.Snapshot(), m.Launches, nil) {
 				return // without its replacements, the move is undone
 			}
 			for i, claim := range replacements {

@@ -29,9 +29,8 @@ type searching struct {
 	fruitless uint64          // the fingerprint of the last one that found nothing
 	skip      map[string]bool // hosts that an unfinished search has dealt with
 
-	// found is what the last search proposed on the snapshot foundOn. It waits for the next pass.
-	found   *disrupt.Proposal
-	foundOn *cluster.Snapshot
+	// found is what the last search proposed. It waits for the next pass.
+	found *disrupt.Proposal
 	// verdicts are by move. They too are for the next pass only.
 	verdicts map[string]disrupt.Verdict
 
@@ -95,7 +94,7 @@ func (l *Loop) searched(s *cluster.Snapshot, proposal disrupt.Proposal, fingerpr
 	}
 	switch d.fruitless = 0; {
 	case len(proposal.Moves) > 0:
-		d.found, d.foundOn = &proposal, s
+		d.found = &proposal
 		l.disruptAt(l.clock())
 	case proposal.Unfinished:
 		l.disruptAt(d.at)
@@ -107,14 +106,14 @@ func (l *Loop) searched(s *cluster.Snapshot, proposal disrupt.Proposal, fingerpr
 // startFound starts those of the last search's moves that still hold.
 func (l *Loop) startFound(view *disrupt.View, s *cluster.Snapshot) {
 	d := &l.disruption
-	if moves := view.Still(d.found.Moves, d.foundOn); len(moves) > 0 {
-		l.startMoves(view, s, moves)
+	if moves := view.Still(d.found.Moves); len(moves) > 0 {
+		l.startMoves(view, moves)
 		d.next, d.nextAt, d.movingAt = map[string]bool{}, s.Now, s.Now
 		for _, name := range d.found.Next {
 			d.next[name] = true
 		}
 	}
-	d.found, d.foundOn = nil, nil
+	d.found = nil
 	l.disruptAt(s.Now.Add(time.Second))
 }
 

@@ -61,10 +61,9 @@ func (l *Loop) seat(s *cluster.Snapshot, hosts []*cluster.Host) {
 			}
 		}
 	}
-	started := false
 	for i, h := range hosts {
 		for _, share := range deal(lifecycle.Seats(s, l.settings.Seating, h.Node.Name, smallestFirst(p.seats[h.Name()]))) {
-			p.seating, started = p.seating+1, true
+			p.seating++
 			l.runner.Go("seat "+claimSubject(h.Name()), func(ctx context.Context) func() {
 				results := make([]outcome, len(share))
 				for j, seat := range share {
@@ -83,7 +82,7 @@ func (l *Loop) seat(s *cluster.Snapshot, hosts []*cluster.Host) {
 			})
 		}
 	}
-	if !started {
+	if p.seating == 0 {
 		open()
 	}
 }

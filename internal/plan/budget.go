@@ -7,7 +7,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/catalog"
 	"github.com/joinery-sh/joinery/internal/cluster"
 )
@@ -132,12 +131,7 @@ func (p *planner) chargeNodes(t tariff) {
 func (p *planner) limitCharges(t tariff, pool string, capacity corev1.ResourceList) []charge {
 	var out []charge
 	for _, b := range t.limits[pool] {
-		name := p.budgets[b].resource
-		cost := cluster.AmountOf(name, capacity[name])
-		if name == v1.ResourceNodes {
-			cost = 1
-		}
-		if cost > 0 {
+		if cost := limitCost(p.budgets[b].resource, capacity); cost > 0 {
 			out = append(out, charge{b, cost})
 		}
 	}

@@ -130,8 +130,8 @@ func (p *planner) measure(n *node) bool {
 		if st == nil {
 			return false
 		}
-		if n.choices = st.ranked(h.Claim, nil); len(n.choices) == 0 {
-			n.choices = st.choices(h.Claim) // a launch may be under way all the same
+		var available bool
+		if n.choices, available = st.outcomes(h.Claim); !available {
 			return false
 		}
 		n.labels, allocatable = Labels(h.Claim, n.choices[0]), n.choices[0].Type.Allocatable

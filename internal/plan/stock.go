@@ -97,6 +97,15 @@ func (st *stock) choices(claim *v1.NodeClaim) []catalog.Choice {
 	return out
 }
 
+// outcomes returns what a claim that is not launched may become, best first. If none of its offerings is available,
+// it returns them all, since a launch may be under way all the same.
+func (st *stock) outcomes(claim *v1.NodeClaim) (choices []catalog.Choice, available bool) {
+	if choices = st.ranked(claim, nil); len(choices) > 0 {
+		return choices, true
+	}
+	return st.choices(claim), false
+}
+
 // named returns the types that the requirements list by name, or else all.
 func (st *stock) named(rs constraint.Requirements) []*catalog.InstanceType {
 	r, _ := rs.Get(corev1.LabelInstanceTypeStable)
