@@ -13,6 +13,7 @@ import (
 
 	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/catalog"
+	"github.com/joinery-sh/joinery/internal/plan"
 )
 
 func (w *world) driftOf(name string) string {
@@ -147,33 +148,65 @@ func TestAMoveToAnotherPoolNeedsNoCanary(t *testing.T) {
 }
 
 func TestACanaryThatWasTooSmallIsNotTriedAloneAgain(t *testing.T) {
-	w := newWorld(t)
-	w.node("a", "m.4")
-	w.pods("a", "web", 4, 1)
-	w.editPool(func(p *v1.NodePool) {
-		p.Spec.Template.Spec.Requirements = append(p.Spec.Template.Spec.Requirements, in(corev1.LabelInstanceTypeStable, "m.2"))
-	})
-	w.relabel("2")
-	w.wantSearch("a>m.2")
-	w.in.History = &History{cramped: map[string]int{"a": 1}}
-	w.wantSearch("a>m.2+m.2")
+	for name, tc := range map[string]struct {
+		change func(*world)
+		want   string
+	}{
+		"with nothing changed":     {func(*world) {}, "a>m.2+m.2"},
+		"unless the pool changes":  {func(w *world) { w.relabel("3") }, "a>m.2"},
+		"unless the image changes": {func(w *world) { w.in.ClassDrift = func(*v1.NodeClaim) string { return "AMIDrift" } }, "a>m.2"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			w.node("a", "m.4")
+			w.pods("a", "web", 4, 1)
+			w.only("m.2")
+			w.relabel("2")
+			w.in.History = &History{}
+			w.in.History.Observe(w.state.Snapshot(dayAgo.Time))
+			canary := w.start(w.wantSearch("a>m.2"))[0]
+			w.join(canary)
+			step := w.advance()
+			if step.Stage != Cancelled {
+				t.Fatalf("the move is at stage %d: %s", step.Stage, step.Why)
+			}
+			w.in.History.Undone(step, w.now)
+			w.state.Delete(w.host(canary).Node) // as empty
+			w.state.Delete(w.host(canary).Claim)
+
+			tc.change(w)
+			w.wantSearch(tc.want)
+		})
+	}
 }
 
 func TestAMoveDoesNotSpendALimitThatWasNeverFreed(t *testing.T) {
-	w := newWorld(t)
-	w.editPool(func(p *v1.NodePool) { p.Spec.Limits = corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("8")} })
-	for _, name := range []string{"a", "b"} {
-		w.node(name, "m.4")
-		w.pods(name, name, 1, 4)
-	}
-	w.relabel("2")
-	move := w.wantSearch("a>m.4")
-	if !PassesLimit(move, w.snapshot()) {
-		t.Error("a third node fits the limit while the two others stay")
-	}
-	marks, _ := w.view().Start(move, func(string) string { return "new" })
-	if w.do(marks); PassesLimit(move, w.snapshot()) {
-		t.Error("the replacement does not fit the limit once its node is leaving")
+	for name, capacity := range map[string]bool{"by capacity": true, "by allocatable, in a catalogue without capacity": false} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			w.editPool(func(p *v1.NodePool) { p.Spec.Limits = corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("8")} })
+			for _, name := range []string{"a", "b"} {
+				w.node(name, "m.4")
+				w.pods(name, name, 1, 4)
+			}
+			for _, kind := range w.catalog.InstanceTypes {
+				if !capacity {
+					kind.Capacity = nil
+				}
+			}
+			w.relabel("2")
+			move := w.wantSearch("a>m.4")
+			if !plan.Overdraws(w.snapshot(), move.Launches, nil) {
+				t.Error("a third node fits the limit while the two others stay")
+			}
+			replacement := w.start(move)[0]
+			if !plan.Overdraws(w.snapshot(), move.Launches, nil) {
+				t.Error("a second replacement fits the limit beside one that is not launched yet")
+			}
+			if w.state.Delete(w.host(replacement).Claim); plan.Overdraws(w.snapshot(), move.Launches, nil) {
+				t.Error("the replacement does not fit the limit once its node is leaving")
+			}
+		})
 	}
 }
 

@@ -32,11 +32,12 @@ const (
 type History struct {
 	started           time.Time
 	hosts             map[string]*cluster.Host
-	podEvents         map[string]time.Time // by host
-	departures        map[string]time.Time // by host: when a pod last left of its own accord
-	moved             map[owner][]exodus   // the slices are never changed
-	setbacks          map[string]time.Time // by pool
-	cramped           map[string]int       // by drifted host: how often its pods have lost the room that a move had found
+	podEvents         map[string]time.Time     // by host
+	departures        map[string]time.Time     // by host: when a pod last left of its own accord
+	moved             map[owner][]exodus       // the slices are never changed
+	setbacks          map[string]time.Time     // by pool
+	cramped           map[string]int           // by drifted host: how often its pods have lost the room that a move had found
+	canaries          map[string]*v1.NodeClaim // by pool: the last replacement that joined for such a move
 	sweptAt           time.Time
 	tenants, departed int // the movable pods on managed hosts, and those that have left since slumpedAt
 	slumpedAt         time.Time
@@ -65,7 +66,7 @@ func (h *History) Clone() *History {
 	return &History{
 		started: h.started, changes: h.changes, slumpedAt: h.slumpedAt,
 		podEvents: maps.Clone(h.podEvents), departures: maps.Clone(h.departures), moved: maps.Clone(h.moved), setbacks: maps.Clone(h.setbacks),
-		cramped: maps.Clone(h.cramped),
+		cramped: maps.Clone(h.cramped), canaries: maps.Clone(h.canaries),
 	}
 }
 
@@ -75,7 +76,7 @@ func (h *History) Observe(s *cluster.Snapshot) {
 		*h = History{
 			started: s.Now, hosts: map[string]*cluster.Host{}, podEvents: map[string]time.Time{},
 			departures: map[string]time.Time{}, moved: map[owner][]exodus{}, setbacks: map[string]time.Time{},
-			cramped: map[string]int{},
+			cramped: map[string]int{}, canaries: map[string]*v1.NodeClaim{},
 		}
 	}
 	managed := 0
@@ -191,6 +192,9 @@ func (h *History) Undone(p Progress, now time.Time) {
 				h.setbacks[host.Pool()] = now.Add(crampedPause << min(before-1, crampedDoublings))
 			}
 			h.cramped[host.Name()]++
+			for _, joined := range p.Replacements {
+				h.canaries[joined.Pool()] = joined.Claim
+			}
 		}
 	}
 }
@@ -205,6 +209,9 @@ func (h *History) sweep(s *cluster.Snapshot) {
 			delete(h.departures, name)
 			delete(h.cramped, name)
 		}
+	}
+	if len(h.cramped) == 0 {
+		clear(h.canaries)
 	}
 	maps.DeleteFunc(h.setbacks, func(_ string, until time.Time) bool { return s.Now.After(until) })
 	old := func(e exodus) bool { return s.Now.Sub(e.to) > longRest }

@@ -81,8 +81,8 @@ func (s *search) replacement(n *node) (o option, noRoom bool) {
 
 func (s *search) dynamicReplacement(n *node, p *pool) option {
 	nodes := []*node{n}
-	cramped := s.in.History.cramped[n.host.Name()] > 0 // then its canary has joined, even if it has since gone as empty
-	if s.rolloutOf(p).unproved && !s.preview && !cramped {
+	cramped := s.in.History.cramped[n.host.Name()] > 0
+	if s.rolloutOf(p).unproved && !s.preview && (!cramped || !s.provedBefore(p)) {
 		// No pod is evicted before a node of the new kind has joined, so other nodes' room does not count.
 		// If one launch is not enough, Confirm calls the move off, and the next has the canary to build on.
 		o := s.rehouse(nodes, func(*node) bool { return false }, -1)

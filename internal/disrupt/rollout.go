@@ -104,6 +104,12 @@ func (v *View) rolloutOf(p *pool) *rollout {
 	return r
 }
 
+// provedBefore reports whether a canary that has since gone as empty was launched as the pool's next node would be.
+func (v *View) provedBefore(p *pool) bool {
+	canary := v.in.History.canaries[p.Name]
+	return canary != nil && !p.outdated(canary) && (v.in.ClassDrift == nil || v.in.ClassDrift(canary) == "")
+}
+
 var boughtLabels = [3]string{corev1.LabelInstanceTypeStable, corev1.LabelTopologyZone, v1.LabelCapacityType}
 
 func (v *View) newStop(p *pool, canary *cluster.Host) *stop {
