@@ -15,6 +15,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
@@ -209,5 +210,32 @@ func BenchmarkLive(b *testing.B) {
 				diagnoseLive(Options{}, objects...)
 			}
 		})
+	}
+}
+
+func TestMemoryThatOnePoolHasSeenHoldsForItsWholeClass(t *testing.T) {
+	const kind = "m5.large" // listed with about 6.7 GiB
+	pool := func(name string) *v1.NodePool {
+		p := &v1.NodePool{ObjectMeta: metav1.ObjectMeta{Name: name}}
+		p.Spec.Template.Spec.NodeClassRef = v1.NodeClassReference{Group: "karpenter.k8s.aws", Kind: "EC2NodeClass", Name: "default"}
+		p.Spec.Template.Spec.Requirements = []v1.Requirement{{Key: corev1.LabelInstanceTypeStable, Operator: corev1.NodeSelectorOpIn, Values: []string{kind}}}
+		return p
+	}
+	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "web", CreationTimestamp: metav1.NewTime(now.Add(-time.Hour))}}
+	pod.Spec.Containers = []corev1.Container{{Name: "web", Resources: corev1.ResourceRequirements{
+		Requests: corev1.ResourceList{corev1.ResourceMemory: resource.MustParse("6Gi")},
+	}}}
+	pod.Status = corev1.PodStatus{Phase: corev1.PodPending, Conditions: []corev1.PodCondition{
+		{Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: corev1.PodReasonUnschedulable},
+	}}
+	for _, owner := range []string{"a", "b"} {
+		node := liveNode("w1", time.Hour, true)
+		node.Labels = map[string]string{v1.LabelNodePool: owner, corev1.LabelInstanceTypeStable: kind}
+		node.Spec.ProviderID = "aws:///us-east-1a/i-0123456789abcdef0"
+		node.Status.Allocatable = corev1.ResourceList{corev1.ResourceMemory: resource.MustParse("5Gi")}
+		findings := diagnoseLive(Options{}, pool("a"), pool("b"), node, pod).Findings
+		if !slices.ContainsFunc(findings, func(f Finding) bool { return f.Cause == cause.NoInstanceTypeFits }) {
+			t.Errorf("with the node in pool %s, the findings are %+v", owner, findings)
+		}
 	}
 }

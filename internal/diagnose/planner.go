@@ -273,11 +273,15 @@ func (q *inquiry) mayHold(p evidence.NodePool, spec corev1.PodSpec) bool {
 	return len(types) == 0 || q.anyHolds(types, requestsOf(spec))
 }
 
-// asSeen returns the catalogue with the memory that the pool's claims and nodes really have.
-func (q *inquiry) asSeen(listed *catalog.Catalog, pool string) *catalog.Catalog {
+// asSeen returns a class's catalogue with the memory that the claims and nodes of its pools really have.
+func (q *inquiry) asSeen(listed *catalog.Catalog, class v1.NodeClassReference) *catalog.Catalog {
+	pools := map[string]bool{}
+	for _, p := range q.NodePools {
+		pools[p.Name] = pools[p.Name] || p.Spec.Template.Spec.NodeClassRef == class
+	}
 	seen := map[string]resource.Quantity{}
 	note := func(labels map[string]string, allocatable corev1.ResourceList) {
-		if memory, ok := allocatable[corev1.ResourceMemory]; ok && labels[v1.LabelNodePool] == pool {
+		if memory, ok := allocatable[corev1.ResourceMemory]; ok && pools[labels[v1.LabelNodePool]] {
 			seen[labels[corev1.LabelInstanceTypeStable]] = memory
 		}
 	}
@@ -342,7 +346,8 @@ func (q *inquiry) refuseByPlanner(demands []demand, pools []evidence.NodePool) [
 			class.Doc().Get("spec").Decode(&full.Spec)
 			types = ec2list.Catalog(&full, nil)
 		}
-		state.SetClass(pool.Spec.Template.Spec.NodeClassRef, cluster.Class{Catalog: q.asSeen(types, p.Name)})
+		ref := pool.Spec.Template.Spec.NodeClassRef
+		state.SetClass(ref, cluster.Class{Catalog: q.asSeen(types, ref)})
 	}
 	for _, d := range q.DaemonSets {
 		state.Apply(d.DaemonSet)
