@@ -1,9 +1,6 @@
 package cluster
 
 import (
-	"maps"
-	"slices"
-
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 )
@@ -25,12 +22,11 @@ func (x *podIndex) set(key types.NamespacedName, pod *corev1.Pod, present bool) 
 	if old := x.all[key]; old != nil {
 		delete(x.all, key)
 		defer x.shapes.release(old.Shape) // after the new version has taken it
-		if node := old.Spec.NodeName; node == "" {
-			x.pending.remove(old)
-			x.daemons.remove(old)
-		} else {
-			nodeChanged = true
-			if x.byNode[node].remove(old); len(x.byNode[node].members) == 0 {
+		if set := x.setOf(old); set != nil {
+			set.remove(old)
+		}
+		if node := old.Spec.NodeName; node != "" {
+			if nodeChanged = true; x.byNode[node].len() == 0 {
 				delete(x.byNode, node)
 			}
 		}
@@ -40,21 +36,26 @@ func (x *podIndex) set(key types.NamespacedName, pod *corev1.Pod, present bool) 
 	}
 	p := &Pod{Pod: pod, Shape: x.shapes.acquire(pod)}
 	x.all[key] = p
-	if node := pod.Spec.NodeName; node != "" {
+	if set := x.setOf(p); set != nil {
+		set.add(p)
+	}
+	return nodeChanged || pod.Spec.NodeName != ""
+}
+
+// setOf returns the set that a pod belongs in, or nil for one that kube-scheduler has yet to try.
+func (x *podIndex) setOf(p *Pod) *podSet {
+	switch node := p.Spec.NodeName; {
+	case node != "":
 		if x.byNode[node] == nil {
 			x.byNode[node] = &podSet{}
 		}
-		x.byNode[node].add(p)
-		return true
-	}
-	switch {
+		return x.byNode[node]
 	case !p.Waiting():
+		return nil
 	case p.TiedToNode():
-		x.daemons.add(p)
-	default:
-		x.pending.add(p)
+		return &x.daemons
 	}
-	return nodeChanged
+	return &x.pending
 }
 
 func (x *podIndex) on(node string) []*Pod {
@@ -62,32 +63,4 @@ func (x *podIndex) on(node string) []*Pod {
 		return set.list()
 	}
 	return nil
-}
-
-// podSet returns the same sorted slice until it changes.
-type podSet struct {
-	members map[*Pod]struct{}
-	sorted  []*Pod
-}
-
-func (s *podSet) add(p *Pod) {
-	if s.members == nil {
-		s.members = map[*Pod]struct{}{}
-	}
-	s.members[p], s.sorted = struct{}{}, nil
-}
-
-func (s *podSet) remove(p *Pod) {
-	if _, ok := s.members[p]; ok {
-		delete(s.members, p)
-		s.sorted = nil
-	}
-}
-
-func (s *podSet) list() []*Pod {
-	if s.sorted == nil && len(s.members) > 0 {
-		s.sorted = slices.AppendSeq(make([]*Pod, 0, len(s.members)), maps.Keys(s.members))
-		slices.SortFunc(s.sorted, comparePods)
-	}
-	return s.sorted
 }

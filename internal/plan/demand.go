@@ -14,7 +14,6 @@ type demand struct {
 	*class
 	pods []*cluster.Pod
 	left int // without a place
-	rank int
 	// unassigned are the pods that the result has not handed out yet.
 	unassigned []*cluster.Pod
 
@@ -99,15 +98,30 @@ func (r *run) gather(pods []*cluster.Pod) {
 		}
 		return 2
 	}
-	for _, d := range r.demands {
-		d.rank = rank(d)
+	sortDemands(r.demands, rank)
+}
+
+// sortDemands orders demands by rank, and then by class. The leading keys are copied side by side,
+// since following pointers to them is what a sort of many demands would spend its time on.
+func sortDemands(demands []*demand, rank func(*demand) int) {
+	type entry struct {
+		rank        int
+		cpu, memory int64
+		*demand
 	}
-	slices.SortFunc(r.demands, func(a, b *demand) int {
-		if c := cmp.Or(cmp.Compare(a.rank, b.rank), compareClasses(a.class, b.class)); c != 0 {
+	entries := make([]entry, len(demands))
+	for i, d := range demands {
+		entries[i] = entry{rank(d), d.size[dimCPU], d.size[dimMemory], d}
+	}
+	slices.SortFunc(entries, func(a, b entry) int {
+		if c := cmp.Or(cmp.Compare(a.rank, b.rank), cmp.Compare(b.cpu, a.cpu), cmp.Compare(b.memory, a.memory)); c != 0 {
 			return c
 		}
-		return cmp.Compare(a.pods[0].Name, b.pods[0].Name)
+		return cmp.Or(compareClasses(a.class, b.class), cmp.Compare(a.pods[0].Name, b.pods[0].Name))
 	})
+	for i, e := range entries {
+		demands[i] = e.demand
+	}
 }
 
 // first returns the rung that has all the rules.
