@@ -25,6 +25,7 @@ CONTROLLER_GEN = $(call tool,controller-gen,0.20.1,sigs.k8s.io/controller-tools/
 RACE = $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 SUITES := $(notdir $(patsubst %/,%,$(sort $(dir $(wildcard test/e2e/*/*_test.go)))))
 SUITE ?= $(SUITES)
+BENCH_OUT := $(CURDIR)/bin/bench
 E2E = go test -tags e2e -count=1 -p 1 -v
 
 .PHONY: help build web test verify lint generate catalog tools e2e e2e-smoke suites bench soak demo dist
@@ -77,12 +78,14 @@ suites:
 	$(if $(filter-out $(SUITES),$(SUITE)),$(error no suite named $(filter-out $(SUITES),$(SUITE)); the suites are: $(SUITES)))
 	@:
 
-bench: tools ## Measure the figures in the docs
-	go -C bench test -count=1 -p 1 -v -timeout 2h ./...
-	go test -run "^$$" -bench . ./internal/disrupt
+bench: tools ## Measure Joinery beside Karpenter, into bin/bench/table.md
+	mkdir -p $(BENCH_OUT) && rm -f $(BENCH_OUT)/table.md
+	go test -p 1 -run '^$$' -bench . ./internal/plan ./internal/disrupt
+	trap 'cat $(BENCH_OUT)/table.md' EXIT; \
+		BENCH_OUT=$(BENCH_OUT) go -C bench test -count=1 -p 1 -v -timeout 3h -skip Takeover ./planning ./logs ./compat ./live
 
 soak: ## Run the simulator's fault finder over many seeds
-	JOINERY_SOAK=1 go test -count=1 -v -timeout 2h -run Soak ./internal/simulate/... ./internal/disrupt
+	JOINERY_SOAK=1 go test -count=1 -p 1 -v -timeout 3h -run Soak ./internal/simulate/faults ./internal/disrupt
 
 demo: tools ## Start a control plane and Joinery with the fake cloud, to use with kubectl
 	go run -tags e2e ./test/demo

@@ -18,6 +18,7 @@ import (
 
 	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/bench/scenario"
+	"github.com/joinery-sh/joinery/bench/table"
 	"github.com/joinery-sh/joinery/internal/catalog"
 	"github.com/joinery-sh/joinery/internal/plan/plantest"
 	"github.com/joinery-sh/joinery/internal/provider"
@@ -47,10 +48,11 @@ func TestLonePod(t *testing.T) {
 		slices.Sort(times)
 		return times[trials/2]
 	})
-	if percent, ok := saving(results, time.Duration.Seconds); ok {
-		if t.Logf("Joinery's median is %.0f%% of Karpenter's", 100-percent); percent < 75 {
-			t.Error("the target is a quarter")
-		}
+	if s, ok := results.saving(joinery, time.Duration.Seconds); ok {
+		table.Add(t, table.Row{
+			Measure: "A lone pod to its NodeClaim", Karpenter: fmt.Sprintf("%.0f ms", 1000*s.theirs), Joinery: fmt.Sprintf("%.0f ms", 1000*s.ours),
+			Result: s.String(), Target: "75% less", Missed: s.mean < 75,
+		})
 	}
 }
 
@@ -76,7 +78,7 @@ func TestIdle(t *testing.T) {
 		testbed.Flags("kube-controller-manager", "--controllers=-nodelifecycle,-garbagecollector,-podgc,-ttl,-taint-eviction-controller,-endpointslice,-endpoint"))
 	r.populate(offers)
 	type usage struct{ megabytes, cores float64 }
-	results := map[contender][]usage{}
+	measured := results[usage]{}
 	for _, who := range []contender{karpenter, joinery} {
 		if r.who = who; who == joinery {
 			r.Kubectl(t, "annotate", "nodepool", "default", v1.AnnotationConsolidateAdopted+"=true")
@@ -90,7 +92,7 @@ func TestIdle(t *testing.T) {
 		t.Logf("%s: %.0f MB resident (%.0f at the peak) and %.3f cores, after %v of CPU to start",
 			who, u.megabytes, statusKB(t, r.process.PID(), "VmHWM")/1000, u.cores, before)
 		r.process.Kill()
-		results[who] = []usage{u}
+		measured[who] = map[uint64]usage{0: u}
 
 		var claims v1.NodeClaimList
 		testbed.Must(t, r.Client.List(t.Context(), &claims))
@@ -98,11 +100,15 @@ func TestIdle(t *testing.T) {
 			t.Fatalf("%s did not leave the fleet alone", who)
 		}
 	}
-	memory, _ := saving(results, func(u usage) float64 { return u.megabytes })
-	cpu, _ := saving(results, func(u usage) float64 { return u.cores })
-	if memory < 50 || cpu < 50 {
-		t.Errorf("Joinery takes %.0f%% of the memory and %.0f%% of the CPU; the target is half", 100-memory, 100-cpu)
+	report := func(what, format string, value func(usage) float64) {
+		s, _ := measured.saving(joinery, value)
+		table.Add(t, table.Row{
+			Measure: fmt.Sprintf("%s, idle at %d nodes", what, *nodes), Karpenter: fmt.Sprintf(format, s.theirs), Joinery: fmt.Sprintf(format, s.ours),
+			Result: fmt.Sprintf("%.1f%% less", s.mean), Target: "50% less", Missed: s.mean < 50,
+		})
 	}
+	report("Memory", "%.0f MB", func(u usage) float64 { return u.megabytes })
+	report("CPU", "%.3f cores", func(u usage) float64 { return u.cores })
 }
 
 // populate writes the claims, nodes and pods of a fleet that has long been running, on the cheapest type for its pods.

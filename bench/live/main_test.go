@@ -13,7 +13,7 @@ import (
 	"testing"
 )
 
-var seeds = flag.Uint64("seeds", 2, "how many workloads of each kind to run")
+var seeds = flag.Uint64("seeds", 3, "how many workloads of each kind to run")
 
 // Set for the copy of this program that runs inside the network namespace.
 const (

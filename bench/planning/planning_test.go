@@ -3,6 +3,7 @@
 package planning
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"os"
@@ -15,15 +16,13 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/joinery-sh/joinery/bench/scenario"
+	"github.com/joinery-sh/joinery/bench/table"
 	"github.com/joinery-sh/joinery/internal/catalog"
 	"github.com/joinery-sh/joinery/internal/plan"
 	"github.com/joinery-sh/joinery/internal/plan/plantest"
 )
 
-var (
-	seeds     = flag.Uint64("seeds", 2, "how many large workloads of each kind to plan; of small ones, twice as many")
-	chartPath = flag.String("chart", "", "write the chart of costs to this `file`")
-)
+var seeds = flag.Uint64("seeds", 3, "how many large workloads of each kind to plan; of small ones, twice as many")
 
 type workload struct {
 	name string
@@ -77,44 +76,60 @@ func withJoinery(t *testing.T, offers *catalog.Catalog, pods []*corev1.Pod) outc
 	return out
 }
 
+// usage is the mean time and memory of some plans.
+type usage struct{ ms, megabytes float64 }
+
+func (u *usage) add(o outcome) {
+	u.ms += o.cpu.Seconds() * 1000 / float64(*seeds)
+	u.megabytes += float64(o.allocated) / 1e6 / float64(*seeds)
+}
+
+func (u usage) String() string { return fmt.Sprintf("%.0f ms, %.0f MB", u.ms, u.megabytes) }
+
 func TestSpeed(t *testing.T) {
 	offers := scenario.Broad.Catalog()
 	for _, w := range []workload{plain, spread, diverse} {
-		for seed := range *seeds {
-			t.Run(fmt.Sprintf("%s/%d", w.name, seed), func(t *testing.T) {
-				ours, theirs := withJoinery(t, offers, w.pods(seed, 10_000)), withKarpenter(t, offers, w.pods(seed, 10_000))
-				times := float64(theirs.cpu) / float64(ours.cpu)
-				t.Logf("10,000 pods: Joinery %v and %d MB, Karpenter %v and %d MB: %.0f times faster; cost %.3f and %.3f times the bound",
-					ours.cpu.Round(time.Millisecond), ours.allocated/1e6, theirs.cpu.Round(time.Millisecond), theirs.allocated/1e6,
-					times, ours.cost/ours.bound, theirs.cost/ours.bound)
-				if times < 30 || ours.cost > theirs.cost {
-					t.Error("the target is 30 times faster, and no dearer")
-				}
+		t.Run(w.name, func(t *testing.T) {
+			var (
+				ours, theirs usage
+				times        []float64
+				dearer       bool
+			)
+			for seed := range *seeds {
+				a, b := withJoinery(t, offers, w.pods(seed, 10_000)), withKarpenter(t, offers, w.pods(seed, 10_000))
+				ours.add(a)
+				theirs.add(b)
+				times, dearer = append(times, float64(b.cpu)/float64(a.cpu)), dearer || a.cost > b.cost
+			}
+			table.Add(t, table.Row{
+				Measure: "Planning 10,000 " + w.name + " pods", Karpenter: theirs.String(), Joinery: ours.String(),
+				Result: fmt.Sprintf("%.0f times faster (%.0f to %.0f)", mean(times), slices.Min(times), slices.Max(times)),
+				Target: "30 times faster, and no dearer", Missed: slices.Min(times) < 30 || dearer,
 			})
-		}
+		})
 	}
 }
 
+// TestScaling takes the quickest of three plans at each size, since a plan of a few milliseconds is easily disturbed.
 func TestScaling(t *testing.T) {
 	offers := scenario.Broad.Catalog()
+	quickest := func(t *testing.T, pods []*corev1.Pod) outcome {
+		return slices.MinFunc([]outcome{withJoinery(t, offers, pods), withJoinery(t, offers, pods), withJoinery(t, offers, pods)},
+			func(a, b outcome) int { return cmp.Compare(a.cpu, b.cpu) })
+	}
 	for _, w := range []workload{plain, spread, diverse, distinct} {
 		t.Run(w.name, func(t *testing.T) {
-			var small, large outcome
-			add := func(sum *outcome, pods int, seed uint64) {
-				o := withJoinery(t, offers, w.pods(seed, pods))
-				sum.cpu, sum.allocated = sum.cpu+o.cpu/time.Duration(*seeds), sum.allocated + o.allocated / *seeds
-				sum.cost, sum.bound = sum.cost+o.cost, sum.bound+o.bound
-			}
+			var small, large usage
 			for seed := range *seeds {
-				add(&small, 10_000, seed)
-				add(&large, 100_000, seed)
+				small.add(quickest(t, w.pods(seed, 10_000)))
+				large.add(quickest(t, w.pods(seed, 100_000)))
 			}
-			slower, larger := float64(large.cpu)/float64(small.cpu), float64(large.allocated)/float64(small.allocated)
-			t.Logf("10,000 pods: %v; 100,000: %v and %d MB at %.3f times the bound; %.1f times the time and %.1f times the memory",
-				small.cpu.Round(time.Millisecond), large.cpu.Round(time.Millisecond), large.allocated/1e6, large.cost/large.bound, slower, larger)
-			if slower > 12 || larger > 12 {
-				t.Error("the target is 12 times at most")
-			}
+			slower, larger := large.ms/small.ms, large.megabytes/small.megabytes
+			table.Add(t, table.Row{
+				Measure: "100,000 " + w.name + " pods against 10,000", Joinery: fmt.Sprintf("%.0f ms against %.0f ms", large.ms, small.ms),
+				Result: fmt.Sprintf("%.1f times the time, %.1f times the memory", slower, larger),
+				Target: "12 times at most", Missed: slower > 12 || larger > 12,
+			})
 		})
 	}
 }
@@ -153,24 +168,24 @@ func TestCost(t *testing.T) {
 					a, b := withJoinery(t, offers, r.load.pods(seed, pods)), withKarpenter(t, offers, r.load.pods(seed, pods))
 					ours, theirs, savings = append(ours, a.cost/a.bound), append(theirs, b.cost/a.bound), append(savings, 100-100*a.cost/b.cost)
 				}
-				t.Logf("%d types: Joinery %.3f (worst %.3f) and Karpenter %.3f times the bound; saving %.0f%% (%.1f to %.1f)",
-					len(offers.InstanceTypes), mean(ours), slices.Max(ours), mean(theirs), mean(savings), slices.Min(savings), slices.Max(savings))
 				if pods == 1000 {
 					bars = append(bars, bar{fmt.Sprintf("1,000 %s pods, %s pool", r.load.name, r.pool.Name), mean(ours), mean(theirs)})
 				}
-				if slices.Min(savings) < -1e-6 {
-					t.Error("the target is never to cost more than Karpenter")
+				line := table.Row{
+					Measure:   fmt.Sprintf("Planned cost of %d %s pods, %s pool", pods, r.load.name, r.pool.Name),
+					Karpenter: fmt.Sprintf("%.3f", mean(theirs)), Joinery: fmt.Sprintf("%.3f (worst %.3f)", mean(ours), slices.Max(ours)),
+					Result: fmt.Sprintf("%.1f%% less (%.1f to %.1f)", mean(savings), slices.Min(savings), slices.Max(savings)),
+					Target: "Never dearer", Missed: slices.Min(savings) < -1e-6,
 				}
-				if bounded := r.load.name == plain.name || r.load.name == spread.name; bounded && pods >= 500 && slices.Max(ours) > 1.03 {
-					t.Error("the target is within 3% of the bound")
+				if bounded := r.load.name == plain.name || r.load.name == spread.name; bounded && pods >= 500 {
+					line.Target, line.Missed = line.Target+", and 1.03 at most", line.Missed || slices.Max(ours) > 1.03
 				}
+				table.Add(t, line)
 			})
 		}
 	}
-	if *chartPath != "" {
-		if err := os.WriteFile(*chartPath, chart(bars), 0o644); err != nil {
-			t.Fatal(err)
-		}
+	if err := os.WriteFile(table.Path(t, "cost.svg"), chart(bars), 0o644); err != nil {
+		t.Fatal(err)
 	}
 }
 

@@ -34,7 +34,10 @@ func TestSoakWeeks(t *testing.T) {
 		t.Skip("run by make soak")
 	}
 	for seed := uint64(2); seed <= 20; seed++ {
-		t.Run(fmt.Sprint(seed), func(t *testing.T) { week(t, seed) })
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			t.Parallel()
+			week(t, seed)
+		})
 	}
 }
 
