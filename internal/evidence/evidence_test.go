@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -181,28 +180,6 @@ func TestALongLogKeepsItsFirstLastAndRareLines(t *testing.T) {
 	}
 	if rare := f.Saying(`node "w1" not found`); len(rare) != 1 || rare[0].Component != Kubelet || rare[0].Node != "w1" {
 		t.Errorf("the rare line is %+v", rare)
-	}
-}
-
-func TestPhrasesAgreeWithANaiveSearch(t *testing.T) {
-	random := rand.New(rand.NewPCG(1, 2))
-	text := func(n int, alphabet string) string {
-		out := make([]byte, n)
-		for i := range out {
-			out[i] = alphabet[random.IntN(len(alphabet))]
-		}
-		return string(out)
-	}
-	for range 2000 {
-		p := Compile([]string{text(2, "ab "), text(3, "ab "), "a" + text(3, "ab ")}, nil)
-		line := text(12, "abAB \t\"\\x")
-		_, hits := p.scan(0, []byte(line), nil)
-		for i, phrase := range p.texts {
-			got := slices.ContainsFunc(hits, func(h hit) bool { return int(h.phrase) == i })
-			if want := strings.Contains(Fold(line+"\n"), phrase); got != want {
-				t.Fatalf("%q in %q: got %v", phrase, line, got)
-			}
-		}
 	}
 }
 

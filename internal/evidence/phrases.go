@@ -133,8 +133,9 @@ type hit struct {
 // scan continues from state through text and a closing line break, appending to hits.
 func (p *Phrases) scan(state uint32, text []byte, hits []hit) (uint32, []hit) {
 	next, class := p.next, &p.class
-	for i, c := range text {
-		if state = next[state+uint32(class[c])]; state >= matchBit {
+	state, skipped := p.skim(state, text)
+	for i := skipped; i < len(text); i++ {
+		if state = next[state+uint32(class[text[i]])]; state >= matchBit {
 			state -= matchBit
 			hits = p.record(state, i+1, hits)
 		}
@@ -144,6 +145,40 @@ func (p *Phrases) scan(state uint32, text []byte, hits []hit) (uint32, []hit) {
 		hits = p.record(state, len(text), hits)
 	}
 	return state, hits
+}
+
+// skim passes over the first n bytes of text, in which no phrase ends, and returns the state after them.
+// Each lookup has to wait for the last, so it walks the four quarters abreast, three of them from the empty state.
+func (p *Phrases) skim(state uint32, text []byte) (after uint32, n int) {
+	next, class := p.next, &p.class
+	size := len(text) / 4
+	first, second, third, fourth := text[:size], text[size:][:size], text[2*size:][:size], text[3*size:][:size]
+	a, b, c, d := state, uint32(0), uint32(0), uint32(0)
+	for i := range first {
+		a = next[a+uint32(class[first[i]])]
+		b = next[b+uint32(class[second[i]])]
+		c = next[c+uint32(class[third[i]])]
+		d = next[d+uint32(class[fourth[i]])]
+		if a|b|c|d >= matchBit {
+			return state, 0
+		}
+	}
+	// A quarter's walk is right from where it meets the walk that comes in from the quarter before.
+	after, n = a, size
+	for _, end := range [...]uint32{b, c, d} {
+		arriving, fresh := after, uint32(0)
+		for i := n; arriving != fresh; i++ {
+			if i == n+size {
+				return after, n
+			}
+			column := uint32(class[text[i]])
+			if arriving, fresh = next[arriving+column], next[fresh+column]; arriving >= matchBit {
+				return after, n
+			}
+		}
+		after, n = end, n+size
+	}
+	return after, n
 }
 
 func (p *Phrases) record(state uint32, end int, hits []hit) []hit {
