@@ -16,8 +16,6 @@ import (
 const (
 	replanAfterChange = time.Second
 	replanAnyway      = 15 * time.Second
-	// bindingTime is how long kube-scheduler is given to bind pods to nodes that have just opened.
-	bindingTime = 3 * time.Second
 	// shieldFor is how long a host stays out of disruption's way after a plan put pods on it.
 	shieldFor = 20 * time.Second
 	// maxEvents bounds the events of one plan. Pods beyond it get theirs from a later one.
@@ -35,7 +33,9 @@ type provisioning struct {
 	shielded map[string]time.Time      // by host
 	seating  int                       // tasks of the round of seating that is under way
 	// seatBy ends the next round's wait for a lull since retriedAt, when kube-scheduler last refused a waiting pod again.
-	seatBy, retriedAt, seatedAt time.Time
+	seatBy, retriedAt time.Time
+	// seatedAt is the end of the latest round, and firstSeatedAt that of the first since the last pass.
+	seatedAt, firstSeatedAt time.Time
 
 	reported map[string]bool // what the latest plan had to say, so that it is said once
 	outlook  Outlook
@@ -78,7 +78,7 @@ func (l *Loop) provision() {
 		buy = l.due(p.batch.first.Add(l.settings.BatchMax))
 	case p.batch.pods > 0:
 		buy = l.due(p.batch.closesAt(l.settings))
-	case (p.seating > 0 || !l.due(p.seatedAt.Add(bindingTime))) && !l.due(p.pass.at.Add(2*bindingTime)):
+	case l.takingSeats(toSeat):
 		// The pods that lose their seats are bought for together.
 	default:
 		// Planning takes at most a fifth of the loop's time.

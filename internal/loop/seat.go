@@ -17,6 +17,10 @@ const (
 	lull, longestLullWait = 500 * time.Millisecond, 4 * time.Second
 	// seatsPerTask spreads a node's seats over several tasks, so that it opens soon after its first nomination.
 	seatsPerTask = 8
+	// bindingTime is how long kube-scheduler is given to bind pods to nodes that have just opened.
+	bindingTime = 3 * time.Second
+	// longestSeating bounds the time between two passes while a round hangs.
+	longestSeating = 30 * time.Second
 )
 
 // wantsSeats reports whether a host should be cordoned when it registers.
@@ -49,6 +53,19 @@ func (l *Loop) readyToSeat(s *cluster.Snapshot) []*cluster.Host {
 	return ready
 }
 
+// takingSeats reports whether it is too soon to tell which pods will be left without a seat. A plan that sees half
+// of a round's nominations finds no room for pods that will have it. Rounds in close succession count for twice bindingTime.
+func (l *Loop) takingSeats(toSeat []*cluster.Host) bool {
+	p := &l.provisioning
+	switch {
+	case p.seating == 0 && len(toSeat) == 0 && l.due(p.seatedAt.Add(bindingTime)):
+		return false
+	case p.seating == 0 && p.firstSeatedAt.After(p.pass.at) && l.due(p.firstSeatedAt.Add(2*bindingTime)):
+		return false
+	}
+	return !l.due(p.pass.at.Add(longestSeating))
+}
+
 // seat steers each host's pods to it, and then lets them all open. A seat that fails is left to kube-scheduler.
 func (l *Loop) seat(s *cluster.Snapshot, hosts []*cluster.Host) {
 	p, taken := &l.provisioning, make([]int, len(hosts))
@@ -56,7 +73,9 @@ func (l *Loop) seat(s *cluster.Snapshot, hosts []*cluster.Host) {
 		for i, h := range hosts {
 			l.remember(h.Claim, func(m *lifecycle.Memory) { m.Seated = true })
 			if taken[i] > 0 {
-				p.seatedAt = l.clock()
+				if p.seatedAt = l.clock(); !p.firstSeatedAt.After(p.pass.at) {
+					p.firstSeatedAt = p.seatedAt
+				}
 				l.note(Note{Kind: NoteSeated, Host: h, Pods: taken[i]})
 			}
 		}
