@@ -281,7 +281,7 @@ func isFence(text []byte) bool {
 func isLogLine(text []byte) bool {
 	head := text[:min(len(text), 120)]
 	if text[0] == '{' {
-		if bytes.Contains(head, []byte(`"apiVersion"`)) {
+		if bytes.IndexByte(head, 'V') >= 0 && bytes.Contains(head, []byte(`"apiVersion"`)) { // a search stops at every quote
 			return bytes.Contains(head, []byte("audit.k8s.io"))
 		}
 		for _, key := range []string{`"level"`, `"ts"`, `"time"`, `"msg"`, `"log"`, `"timestamp"`, `"caller"`, `"__`} {
