@@ -3,6 +3,7 @@
 package live
 
 import (
+	"context"
 	"flag"
 	"fmt"
 	"math"
@@ -30,44 +31,56 @@ var (
 )
 
 // TestSettled prices the fleet once consolidation has had its way, and counts the pods that it evicted.
-// Settling is mostly waiting, so several fleets do it at once. Their bursts take turns.
+// Settling is mostly waiting, so several fleets do it at once. Their bursts take turns, and the
+// large ones go first, while the machine is least busy.
 func TestSettled(t *testing.T) {
 	var (
 		rows    sync.WaitGroup
 		burst   sync.Mutex
 		running = make(chan struct{}, *abreast)
 	)
-	for _, pool := range []scenario.Pool{scenario.Capped, scenario.Broad} {
-		for _, pods := range []int{500, 100} {
+	for _, pods := range []int{500, 100} {
+		for _, pool := range []scenario.Pool{scenario.Capped, scenario.Broad} {
+			turn, pass := context.WithCancel(t.Context())
 			rows.Go(func() {
+				defer pass() // -run may leave the row out
 				t.Run(fmt.Sprintf("%s/%d", pool.Name, pods), func(t *testing.T) {
 					var jobs sync.WaitGroup
-					results := compareWith(t, jobs.Go, []contender{karpenter, joinery}, func(t *testing.T, who contender, seed uint64) settled {
+					start := func(job func()) {
 						running <- struct{}{}
-						t.Cleanup(func() { <-running })
+						jobs.Go(func() { job(); <-running })
+					}
+					results := compareWith(t, start, []contender{joinery, karpenter}, func(t *testing.T, who contender, seed uint64) settled {
 						return settleBurst(t, &burst, who, pool, plantest.Plain(seed, pods))
 					})
+					pass()
 					jobs.Wait()
-					cost, ok := results.saving(joinery, func(s settled) float64 { return s.cost })
-					if !ok {
-						return
-					}
-					evicted, _ := results.saving(joinery, func(s settled) float64 { return s.evictions })
-					row := table.Row{
-						Measure:   fmt.Sprintf("Settled fleet for %d plain pods, %s pool", pods, pool.Name),
-						Karpenter: fmt.Sprintf("$%.2f, %.0f evictions", cost.theirs, evicted.theirs),
-						Joinery:   fmt.Sprintf("$%.2f, %.0f evictions", cost.ours, evicted.ours),
-						Result:    cost.String(), Target: "15% less", Missed: cost.mean < 15,
-					}
-					if pool.Name == scenario.Capped.Name {
-						row.Target, row.Missed = "No dearer, with half the evictions", cost.mean < 0 || evicted.ours > evicted.theirs/2
-					}
-					table.Add(t, row)
+					reportSettled(t, results, pool, pods)
 				})
 			})
+			<-turn.Done()
 		}
 	}
 	rows.Wait()
+}
+
+func reportSettled(t *testing.T, results results[settled], pool scenario.Pool, pods int) {
+	t.Helper()
+	cost, ok := results.saving(joinery, func(s settled) float64 { return s.cost })
+	if !ok {
+		return
+	}
+	evicted, _ := results.saving(joinery, func(s settled) float64 { return s.evictions })
+	row := table.Row{
+		Measure:   fmt.Sprintf("Settled fleet for %d plain pods, %s pool", pods, pool.Name),
+		Karpenter: fmt.Sprintf("$%.2f, %.0f evictions", cost.theirs, evicted.theirs),
+		Joinery:   fmt.Sprintf("$%.2f, %.0f evictions", cost.ours, evicted.ours),
+		Result:    cost.String(), Target: "15% less", Missed: cost.mean < 15,
+	}
+	if pool.Name == scenario.Capped.Name {
+		row.Target, row.Missed = "No dearer, with half the evictions", cost.mean < 0 || evicted.ours > evicted.theirs/2
+	}
+	table.Add(t, row)
 }
 
 type settled struct{ cost, evictions float64 }
