@@ -130,10 +130,14 @@ func TestAllowed(t *testing.T) {
 
 func TestUnavailableNodesUseUpTheBudget(t *testing.T) {
 	w := newWorld(t)
-	w.budgets(v1.Budget{Nodes: "4"})
-	for _, name := range []string{"well", "unwell", "chosen", "deleted", "terminating"} {
+	w.budgets(v1.Budget{Nodes: "5"})
+	for _, name := range []string{"well", "unwell", "perhaps-chosen", "chosen", "deleted", "terminating"} {
 		w.node(name, "m.2")
 	}
+	// The write of its condition has timed out, and may have taken effect.
+	w.editClaim("perhaps-chosen", func(c *v1.NodeClaim) {
+		c.Annotations = map[string]string{v1.AnnotationMove: `{"hosts":["perhaps-chosen"]}`}
+	})
 	w.editNode("unwell", func(n *corev1.Node) { n.Status.Conditions = nil })
 	w.setCondition("chosen", v1.ConditionDisruptionReason, "Empty", "")
 	w.setCondition("terminating", v1.ConditionInstanceTerminating, "", "")
