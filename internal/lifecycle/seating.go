@@ -34,13 +34,20 @@ func (in Input) cordon() Step {
 	if !h.Ready() {
 		return Step{}
 	}
-	readyAt := h.Condition(corev1.NodeReady).LastTransitionTime.Time
-	deadline := readyAt.Add(maxCordon)
-	// A Ready time in the future comes from a wrong clock, and would put off the deadline.
-	if !in.now().Before(deadline) || readyAt.After(in.now().Add(2*time.Second)) {
-		return open
+	if deadline := CordonDeadline(h, in.now()); in.now().Before(deadline) {
+		return Step{Wake: deadline}
 	}
-	return Step{Wake: deadline}
+	return open
+}
+
+// CordonDeadline returns when a host that has been Ready is opened, whether or not its pods have their seats.
+func CordonDeadline(h *cluster.Host, now time.Time) time.Time {
+	ready := h.Condition(corev1.NodeReady)
+	// A Ready time in the future comes from a wrong clock, and would put off the deadline.
+	if ready == nil || ready.LastTransitionTime.After(now.Add(2*time.Second)) {
+		return now
+	}
+	return ready.LastTransitionTime.Add(maxCordon)
 }
 
 // Open lifts Joinery's cordon. The taint that mirrors the cordon goes in the same write,

@@ -25,8 +25,8 @@ type Config struct {
 	Kube     Kube
 	Provider provider.Provider
 	Runner   Runner
-	Clock    func() time.Time
-	Seed     uint64 // for the names of claims; it should differ from one start to the next
+	Clock    func() time.Time // tasks call it too
+	Seed     uint64           // for the names of claims; it should differ from one start to the next
 	Report   func(Note)
 }
 

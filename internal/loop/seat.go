@@ -21,6 +21,8 @@ const (
 	bindingTime = 3 * time.Second
 	// longestSeating bounds the time between two passes while a round hangs.
 	longestSeating = 30 * time.Second
+	// lastCall is how long before a cordon's deadline binding stops. On an open node, kube-scheduler could give away the same room.
+	lastCall = time.Second
 )
 
 // wantsSeats reports whether a host should be cordoned when it registers.
@@ -81,12 +83,15 @@ func (l *Loop) seat(s *cluster.Snapshot, hosts []*cluster.Host) {
 		}
 	}
 	for i, h := range hosts {
+		bindBy := lifecycle.CordonDeadline(h, s.Now).Add(-lastCall)
 		for _, share := range deal(lifecycle.Seats(s, l.settings.Seating, h.Node.Name, smallestFirst(p.seats[h.Name()]))) {
 			p.seating++
 			l.runner.Go("seat "+claimSubject(h.Name()), func(ctx context.Context) func() {
-				results := make([]outcome, len(share))
-				for j, seat := range share {
-					results[j] = carryOut(ctx, l.kube, []action.Action{seat})
+				var results []outcome
+				for _, seat := range share {
+					if _, binds := seat.(action.Bind); !binds || l.clock().Before(bindBy) {
+						results = append(results, carryOut(ctx, l.kube, []action.Action{seat}))
+					}
 				}
 				return func() {
 					for _, r := range results {

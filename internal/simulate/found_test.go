@@ -5,6 +5,8 @@ import (
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/lifecycle"
 	"github.com/joinery-sh/joinery/internal/loop"
@@ -81,5 +83,21 @@ func TestACordonDoesNotOutlastALostClaim(t *testing.T) {
 	simtest.Must(t, w.Delete("nodepool/general"))
 	if w.Run(30 * time.Second); w.Nodes()[0].Spec.Unschedulable {
 		t.Error("the node is still cordoned")
+	}
+}
+
+func TestNoPodIsBoundToANodeThatIsOpening(t *testing.T) {
+	settings := loop.DefaultSettings()
+	settings.Seating = lifecycle.SeatByBinding
+	for down, want := range map[time.Duration]bool{time.Second: true, time.Minute: false} {
+		w := simtest.Start(t, simulate.Config{Settings: &settings}, simtest.Pool("general"), simtest.Deployment("web", 30, 100, 128))
+		for !slices.ContainsFunc(w.Nodes(), func(n *corev1.Node) bool { return n.Labels[v1.LabelInitialized] == "true" }) {
+			w.Run(time.Millisecond)
+		}
+		w.Restart(down)
+		simtest.Settle(t, w, 5*time.Minute)
+		if bound := slices.ContainsFunc(w.Notes(), func(n loop.Note) bool { return n.Kind == loop.NoteSeated }); bound != want {
+			t.Errorf("after %s without a controller, Joinery bound pods: %t", down, bound)
+		}
 	}
 }
