@@ -31,7 +31,7 @@ func (a *Auditor) checkBudget(chosen *v1.NodeClaim) {
 		if c.Status.Conditions.IsTrue(v1.ConditionRegistered) {
 			size++
 		}
-		if c.goneAt.IsZero() && c.Status.Conditions.IsTrue(v1.ConditionDisruptionReason) && !c.Status.Conditions.IsTrue(v1.ConditionInstanceTerminating) {
+		if c.goneAt.IsZero() && c.Status.Conditions.IsTrue(v1.ConditionDisruptionReason) && !a.terminated(c.NodeClaim) {
 			disrupted++
 		}
 	}
@@ -43,6 +43,14 @@ func (a *Auditor) checkBudget(chosen *v1.NodeClaim) {
 		a.Breach(Disruption, "choosing %s as %s makes %d of pool %s's %d nodes, where its budgets allow %d",
 			chosen.Name, reasonOf(chosen), disrupted, p.latest().Name, size, allowed)
 	}
+}
+
+// terminated reports whether a claim's disruption is over. If every reply from the cloud was lost,
+// its instance and its Node go without the claim ever saying so.
+func (a *Auditor) terminated(c *v1.NodeClaim) bool {
+	m := a.machineOf(c)
+	return c.Status.Conditions.IsTrue(v1.ConditionInstanceTerminating) ||
+		m != nil && !m.GoneAt.IsZero() && !m.GoneAt.After(a.now()) && a.node(m.NodeName) == nil
 }
 
 // allowance is how many nodes a pool's budgets let be disrupted at once.
