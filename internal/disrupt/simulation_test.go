@@ -82,17 +82,36 @@ func week(t *testing.T, seed uint64) {
 			t.Fatalf("%s after the load changed there are %d moves, and all pods run: %t", period-2*time.Hour, len(late), w.AllRunning())
 		}
 	}
-	w.Run(26 * time.Hour) // every rest is over
-	simtest.Settle(t, w, time.Hour)
-	steadyFrom := w.Now()
-	w.Run(26 * time.Hour)
-	if late := notes(w, loop.NoteDisrupting, steadyFrom); len(late) > 0 {
-		t.Errorf("the moves go on under steady load: %s", late[0].Message)
-	}
+	holdSteady(t, w)
 	moves := notes(w, loop.NoteDisrupting, time.Time{})
 	t.Logf("%d moves, %d undone, %d evictions", len(moves), len(notes(w, loop.NoteMoveUndone, time.Time{})), len(w.Evictions()))
 	if !slices.ContainsFunc(moves, func(n loop.Note) bool { return n.Move.Reason == v1.ReasonUnderutilized && len(n.Move.Launches) > 0 }) {
 		t.Error("no node was ever replaced to save money, so the week shows little")
+	}
+}
+
+// holdSteady requires that the moves stop. One that waited for a day's rest to end starts another rest,
+// so a few days may each have some, if they leave the fleet cheaper. After a day without, there are no more.
+func holdSteady(t *testing.T, w *simulate.World) {
+	t.Helper()
+	const longerThanARest, busyDays = 26 * time.Hour, 3
+	day := func() (moves []loop.Note, saved float64) {
+		from, cost := w.Now(), w.HourlyCost()
+		w.Run(longerThanARest)
+		simtest.Settle(t, w, time.Hour)
+		return notes(w, loop.NoteDisrupting, from), cost - w.HourlyCost()
+	}
+	for busy := 1; ; busy++ {
+		moves, saved := day()
+		if len(moves) == 0 {
+			break
+		}
+		if busy > busyDays || saved < 1e-6 {
+			t.Fatalf("day %d of steady load saves $%.4f an hour, and has the move: %s", busy, saved, moves[0].Message)
+		}
+	}
+	if moves, _ := day(); len(moves) > 0 {
+		t.Errorf("the moves begin again under steady load: %s", moves[0].Message)
 	}
 }
 
