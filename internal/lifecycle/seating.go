@@ -91,21 +91,18 @@ const (
 	SeatOff          Seating = "off"
 )
 
-// Seats returns the actions that steer pending pods to a node. They do not depend on each other.
-func Seats(s *cluster.Snapshot, how Seating, node string, pods []*cluster.Pod) []action.Action {
-	var seats []action.Action
-	for _, p := range pods {
-		switch nominated := p.Status.NominatedNodeName; {
-		case p.Spec.NodeName != "", nominated != "" && nominated != node:
-		case how == SeatByBinding && bindable(s, p):
-			seats = append(seats, action.Bind{Pod: p.Pod, Node: node})
-		case nominated == "":
-			pod := p.DeepCopy()
-			pod.Status.NominatedNodeName = node
-			seats = append(seats, action.Update{From: p.Pod, To: pod})
-		}
+// Seat returns the action that steers a pending pod to a node, or nil if it needs none or is meant for another.
+func Seat(s *cluster.Snapshot, how Seating, node string, p *cluster.Pod) action.Action {
+	switch nominated := p.Status.NominatedNodeName; {
+	case p.Spec.NodeName != "", nominated != "" && nominated != node:
+	case how == SeatByBinding && bindable(s, p):
+		return action.Bind{Pod: p.Pod, Node: node}
+	case nominated == "":
+		pod := p.DeepCopy()
+		pod.Status.NominatedNodeName = node
+		return action.Update{From: p.Pod, To: pod}
 	}
-	return seats
+	return nil
 }
 
 // bindable reports whether kube-scheduler would do nothing for the pod but choose its node.

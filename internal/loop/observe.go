@@ -40,10 +40,13 @@ func (l *Loop) Observe(obj cluster.Object) {
 	}
 	if pod, ok := obj.(*corev1.Pod); ok {
 		l.provisioning.backlog.observe(pod, l.clock())
-		if waiting(pod) && !waiting(current) {
+		switch {
+		case waiting(pod) && !waiting(current):
 			l.provisioning.batch.add(l.clock())
-		} else if waiting(pod) && pod.Status.NominatedNodeName == "" {
+		case waiting(pod) && pod.Status.NominatedNodeName == "":
 			l.provisioning.retriedAt = l.clock()
+		case waiting(current) && pod.Spec.NodeName != "":
+			l.provisioning.boundAt = l.clock()
 		}
 	}
 	l.apply(obj)

@@ -36,6 +36,7 @@ type provisioning struct {
 	seatBy, retriedAt time.Time
 	// seatedAt is the end of the latest round, and firstSeatedAt that of the first since the last pass.
 	seatedAt, firstSeatedAt time.Time
+	boundAt                 time.Time // when a waiting pod was last seen to get a node
 
 	reported map[string]bool // what the latest plan had to say, so that it is said once
 	outlook  Outlook

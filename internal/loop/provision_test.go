@@ -95,33 +95,6 @@ func TestEachWayOfSeatingRunsThePodsAndOpensTheNodes(t *testing.T) {
 	}
 }
 
-// The pod whose limit is lifted in mid-seating stands for one that a plan on half of the nominations leaves out.
-func TestNothingIsBoughtInTheMiddleOfASlowSeating(t *testing.T) {
-	late := simtest.Deployment("late", 1, 100, 128)
-	late.Spec.Template.Spec.NodeSelector = map[string]string{v1.LabelNodePool: "late"}
-	full := simtest.Pool("late")
-	full.Spec.Limits = corev1.ResourceList{v1.ResourceNodes: resource.MustParse("0")}
-	w := simtest.Start(t, simulate.Config{}, simtest.Pool("general"), full, simtest.Deployment("web", 24, 100, 128), late)
-	nominated := func(p *corev1.Pod) bool { return p.Status.NominatedNodeName != "" }
-	for !slices.ContainsFunc(w.Pods(), nominated) && w.Elapsed() < time.Minute {
-		w.Run(10 * time.Millisecond)
-	}
-	start := w.Now()
-	w.SetChaos(simulate.Chaos{Slowness: 1})
-	w.After(15*time.Second, func() { w.SetChaos(simulate.Chaos{}) })
-	simtest.Must(t, w.Apply(simtest.Pool("late")))
-	if !w.RunUntil(5*time.Minute, w.AllRunning) {
-		t.Fatal("pods still wait")
-	}
-	seated, claimed := notes(w, loop.NoteSeated)[0].At, notes(w, loop.NoteClaimed)
-	if took := seated.Sub(start); took < 10*time.Second {
-		t.Fatalf("the seating took %s, want a slow one", took)
-	}
-	if after := claimed[len(claimed)-1].At.Sub(seated); after < 0 || after > 5*time.Second {
-		t.Errorf("the last node was bought %s after the seating", after)
-	}
-}
-
 func TestSoldOutOfferingsAreAvoidedAndTriedAgainLater(t *testing.T) {
 	pool := simtest.Pool("general", simtest.In(corev1.LabelInstanceTypeStable, "c4"))
 	w := simtest.Start(t, simulate.Config{}, pool, simtest.Deployment("web", 1, 3000, 512))

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/joinery-sh/joinery/internal/action"
 	"github.com/joinery-sh/joinery/internal/cluster"
 	"github.com/joinery-sh/joinery/internal/lifecycle"
@@ -17,8 +19,10 @@ const (
 	lull, longestLullWait = 500 * time.Millisecond, 4 * time.Second
 	// seatsPerTask spreads a node's seats over several tasks, so that it opens soon after its first nomination.
 	seatsPerTask = 8
-	// bindingTime is how long kube-scheduler is given to bind pods to nodes that have just opened.
-	bindingTime = 3 * time.Second
+	// maxSweeps is how often a round writes a pod's seat. A retry that changes nothing cannot be seen, so a lull may be none.
+	maxSweeps = 4
+	// kube-scheduler is given bindingTime to bind pods to nodes that have just opened, and longer until it pauses for bindingPause.
+	bindingTime, bindingPause = 3 * time.Second, time.Second
 	// longestSeating bounds the time between two passes while a round hangs.
 	longestSeating = 30 * time.Second
 	// lastCall is how long before a cordon's deadline binding stops. On an open node, kube-scheduler could give away the same room.
@@ -60,6 +64,7 @@ func (l *Loop) readyToSeat(s *cluster.Snapshot) []*cluster.Host {
 func (l *Loop) takingSeats(toSeat []*cluster.Host) bool {
 	p := &l.provisioning
 	switch {
+	case p.seatedAt.After(p.pass.at) && !l.due(p.boundAt.Add(bindingPause)):
 	case p.seating == 0 && len(toSeat) == 0 && l.due(p.seatedAt.Add(bindingTime)):
 		return false
 	case p.seating == 0 && p.firstSeatedAt.After(p.pass.at) && l.due(p.firstSeatedAt.Add(2*bindingTime)):
@@ -68,46 +73,106 @@ func (l *Loop) takingSeats(toSeat []*cluster.Host) bool {
 	return !l.due(p.pass.at.Add(longestSeating))
 }
 
-// seat steers each host's pods to it, and then lets them all open. A seat that fails is left to kube-scheduler.
+// usher is the work of seating one host's pods.
+type usher struct {
+	host   *cluster.Host
+	pods   []*cluster.Pod
+	seated map[types.UID]bool
+}
+
+// seat steers each host's pods to it, and then lets them all open.
 func (l *Loop) seat(s *cluster.Snapshot, hosts []*cluster.Host) {
-	p, taken := &l.provisioning, make([]int, len(hosts))
-	open := func() {
-		for i, h := range hosts {
-			l.remember(h.Claim, func(m *lifecycle.Memory) { m.Seated = true })
-			if taken[i] > 0 {
-				if p.seatedAt = l.clock(); !p.firstSeatedAt.After(p.pass.at) {
-					p.firstSeatedAt = p.seatedAt
-				}
-				l.note(Note{Kind: NoteSeated, Host: h, Pods: taken[i]})
-			}
+	if len(hosts) == 0 {
+		return
+	}
+	round := make([]usher, len(hosts))
+	for i, h := range hosts {
+		round[i] = usher{host: h, pods: smallestFirst(l.provisioning.seats[h.Name()]), seated: map[types.UID]bool{}}
+	}
+	l.sweep(s, round, maxSweeps)
+}
+
+// sweep writes the seats that the round's pods lack. One that is still lacking after the last sweep is left to kube-scheduler.
+func (l *Loop) sweep(s *cluster.Snapshot, round []usher, sweepsLeft int) {
+	p := &l.provisioning
+	pending := make(map[types.UID]*cluster.Pod, len(s.Pending))
+	for _, pod := range s.Pending {
+		pending[pod.UID] = pod
+	}
+	next := func() {
+		switch p.seating--; {
+		case p.seating > 0:
+		case sweepsLeft > 1:
+			l.sweep(l.Snapshot(), round, sweepsLeft-1)
+		default:
+			l.endRound(round)
 		}
 	}
-	for i, h := range hosts {
-		bindBy := lifecycle.CordonDeadline(h, s.Now).Add(-lastCall)
-		for _, share := range deal(lifecycle.Seats(s, l.settings.Seating, h.Node.Name, smallestFirst(p.seats[h.Name()]))) {
+	for _, u := range round {
+		h := s.Host(u.host.Name())
+		if h == nil || !h.Seating() || h.Leaving() {
+			continue
+		}
+		var seats []seat
+		for _, planned := range u.pods {
+			if pod := pending[planned.UID]; pod != nil {
+				if a := lifecycle.Seat(s, l.settings.Seating, h.Node.Name, pod); a != nil {
+					seats = append(seats, seat{pod.UID, a})
+				}
+			}
+		}
+		for _, share := range deal(seats) {
 			p.seating++
-			l.runner.Go("seat "+claimSubject(h.Name()), func(ctx context.Context) func() {
-				var results []outcome
-				for _, seat := range share {
-					if _, binds := seat.(action.Bind); !binds || l.clock().Before(bindBy) {
-						results = append(results, carryOut(ctx, l.kube, []action.Action{seat}))
-					}
-				}
-				return func() {
-					for _, r := range results {
-						if l.absorb(r); r.err == nil {
-							taken[i]++
-						}
-					}
-					if p.seating--; p.seating == 0 {
-						open()
-					}
-				}
-			})
+			l.writeSeats(u, share, lifecycle.CordonDeadline(h, s.Now).Add(-lastCall), next)
 		}
 	}
 	if p.seating == 0 {
-		open()
+		l.endRound(round)
+	}
+}
+
+// seat is the write that steers one pod.
+type seat struct {
+	pod   types.UID
+	write action.Action
+}
+
+func (l *Loop) writeSeats(u usher, seats []seat, bindBy time.Time, done func()) {
+	l.runner.Go("seat "+claimSubject(u.host.Name()), func(ctx context.Context) func() {
+		var results []outcome
+		var taken []types.UID
+		for _, s := range seats {
+			if _, binds := s.write.(action.Bind); binds && !l.clock().Before(bindBy) {
+				continue
+			}
+			r := carryOut(ctx, l.kube, []action.Action{s.write})
+			if results = append(results, r); r.err == nil {
+				taken = append(taken, s.pod)
+			}
+		}
+		return func() {
+			for _, r := range results {
+				l.absorb(r)
+			}
+			for _, pod := range taken {
+				u.seated[pod] = true
+			}
+			done()
+		}
+	})
+}
+
+// endRound lets the round's hosts open.
+func (l *Loop) endRound(round []usher) {
+	p := &l.provisioning
+	for _, u := range round {
+		l.remember(u.host.Claim, func(m *lifecycle.Memory) { m.Seated = true })
+		if len(u.seated) > 0 {
+			if p.seatedAt = l.clock(); !p.firstSeatedAt.After(p.pass.at) {
+				p.firstSeatedAt = p.seatedAt
+			}
+			l.note(Note{Kind: NoteSeated, Host: u.host, Pods: len(u.seated)})
+		}
 	}
 }
 
@@ -121,10 +186,10 @@ func smallestFirst(pods []*cluster.Pod) []*cluster.Pod {
 }
 
 // deal shares seats among tasks like cards, so that each task keeps their order.
-func deal(seats []action.Action) [][]action.Action {
-	shares := make([][]action.Action, (len(seats)+seatsPerTask-1)/seatsPerTask)
-	for i, seat := range seats {
-		shares[i%len(shares)] = append(shares[i%len(shares)], seat)
+func deal(seats []seat) [][]seat {
+	shares := make([][]seat, (len(seats)+seatsPerTask-1)/seatsPerTask)
+	for i, s := range seats {
+		shares[i%len(shares)] = append(shares[i%len(shares)], s)
 	}
 	return shares
 }
