@@ -121,7 +121,10 @@ func (l *Loop) apply(obj cluster.Object) {
 
 func (l *Loop) remove(obj cluster.Object) {
 	if current := l.state.Current(obj); current != nil && current.GetUID() != "" && current.GetUID() != obj.GetUID() {
-		return // a later object has the name
+		if !newer(obj, current) {
+			return // a later object has the name
+		}
+		obj = current // an earlier one had it, and the watch missed its deletion
 	}
 	l.state.Delete(obj)
 	l.version++
