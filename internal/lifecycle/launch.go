@@ -47,6 +47,13 @@ func SetAttempt(claim *v1.NodeClaim, n int) {
 	metav1.SetMetaDataAnnotation(&claim.ObjectMeta, v1.AnnotationLaunchAttempt, strconv.Itoa(n))
 }
 
+// MustSearch reports whether a claim that records no instance may have one all the same, from a call that went
+// unanswered or that another process made. Its Node may be Ready by now, so it is not given up without a search.
+func (m Memory) MustSearch(claim *v1.NodeClaim) bool {
+	clean := m.CleanAttempt != 0 && m.CleanAttempt == Attempt(claim)
+	return claim.Status.ProviderID == "" && !clean && !m.Searched
+}
+
 func (in Input) launch() Step {
 	memory, attempt := in.Memory, Attempt(in.Host.Claim)
 	switch {
@@ -69,19 +76,11 @@ func (in Input) launch() Step {
 
 func (in Input) retryLaunch(attempt int) Step {
 	failure := in.Memory.Failure
-	deadline := in.Host.Claim.CreationTimestamp.Add(in.Timeouts.Launch + in.Memory.Throttled)
-	switch {
-	case failure.Outcome == NothingToBuy:
-		return in.abandon(InsufficientCapacity, failure.Message)
-	case failure.Outcome == Superseded:
-		return in.abandon(LateClaim, failure.Message)
-	case failure.Outcome == ClassUnusable:
-		return in.abandon(ClassNotReady, failure.Message)
-	case failure.Outcome != Throttled && !in.now().Before(deadline):
-		if in.Memory.CleanAttempt != attempt && !in.Memory.Searched {
-			return Step{Call: CallFind} // a call that went unanswered may have launched it, and its Node may be Ready by now
+	if reason, why := in.hopeless(); reason != "" {
+		if in.Memory.MustSearch(in.Host.Claim) {
+			return Step{Call: CallFind}
 		}
-		return in.abandon(LaunchTimeout, fmt.Sprintf("no instance after %s: %s", in.Timeouts.Launch, failure.Message))
+		return in.abandon(reason, why)
 	}
 
 	claim := in.edit()
@@ -103,6 +102,23 @@ func (in Input) retryLaunch(attempt int) Step {
 		step.Call = CallLaunch
 	}
 	return step
+}
+
+// hopeless says why a launch that has failed should not be tried again, or returns "".
+func (in Input) hopeless() (reason Reason, why string) {
+	failure := in.Memory.Failure
+	deadline := in.Host.Claim.CreationTimestamp.Add(in.Timeouts.Launch + in.Memory.Throttled)
+	switch {
+	case failure.Outcome == NothingToBuy:
+		return InsufficientCapacity, failure.Message
+	case failure.Outcome == Superseded:
+		return LateClaim, failure.Message
+	case failure.Outcome == ClassUnusable:
+		return ClassNotReady, failure.Message
+	case failure.Outcome != Throttled && !in.now().Before(deadline):
+		return LaunchTimeout, fmt.Sprintf("no instance after %s: %s", in.Timeouts.Launch, failure.Message)
+	}
+	return "", ""
 }
 
 func (in Input) recordMachine() Step {

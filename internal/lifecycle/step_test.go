@@ -146,6 +146,27 @@ func TestAnAttemptAdvancesOnlyWhenItIsKnownToHaveMadeNothing(t *testing.T) {
 	}
 }
 
+func TestAnAttemptThatMayHaveAnInstanceIsSearchedForBeforeItIsGivenUp(t *testing.T) {
+	for outcome, reason := range map[lifecycle.Outcome]lifecycle.Reason{
+		lifecycle.NothingToBuy:  lifecycle.InsufficientCapacity,
+		lifecycle.ClassUnusable: lifecycle.ClassNotReady,
+		lifecycle.Superseded:    lifecycle.LateClaim,
+	} {
+		t.Run(string(reason), func(t *testing.T) {
+			failed := func(memory lifecycle.Memory) *rig {
+				r := claimed()
+				r.memory = memory
+				r.memory.Failure = &lifecycle.LaunchFailure{Outcome: outcome}
+				return r
+			}
+			failed(lifecycle.Memory{}).expect(t, "find")
+			failed(lifecycle.Memory{Machine: &lifecycle.Machine{ProviderID: "fake:///a"}}).expect(t, "wait")
+			failed(lifecycle.Memory{Searched: true}).expect(t, "abandon "+string(reason))
+			failed(lifecycle.Memory{CleanAttempt: 1}).expect(t, "abandon "+string(reason))
+		})
+	}
+}
+
 func TestThrottledTimeDoesNotCountTowardTheLaunchTimeout(t *testing.T) {
 	r := claimed()
 	r.memory = lifecycle.Memory{Throttled: 4 * time.Minute, Failure: &lifecycle.LaunchFailure{Attempt: 1, Reason: "Code"}}

@@ -172,9 +172,13 @@ func (l *Loop) cull(hosts []*cluster.Host) {
 }
 
 // removeStalled deletes a claim once the API server itself has said that its Node is not Ready.
-// A stalled watch looks just like a stalled node.
+// A stalled watch looks just like a stalled node, and a refused launch may be the repeat of one that worked.
 func (l *Loop) removeStalled(h *cluster.Host, why string) {
 	if !l.free(claimSubject(h.Name())) {
+		return
+	}
+	if l.claimState(h.Claim).memory.MustSearch(h.Claim) {
+		l.find(h)
 		return
 	}
 	l.start(claimSubject(h.Name()), "cull", func(ctx context.Context) func() error {

@@ -8,6 +8,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	v1 "github.com/joinery-sh/joinery/api/v1"
+	"github.com/joinery-sh/joinery/internal/catalog"
+	"github.com/joinery-sh/joinery/internal/cause"
 	"github.com/joinery-sh/joinery/internal/lifecycle"
 	"github.com/joinery-sh/joinery/internal/loop"
 	"github.com/joinery-sh/joinery/internal/provider/fake"
@@ -42,6 +44,34 @@ func TestALaunchThatTimedOutKeepsTheInstanceThatItMade(t *testing.T) {
 	simtest.Settle(t, w, 5*time.Minute)
 	if n := len(w.Cloud.History()); n != 1 {
 		t.Errorf("%d instances were launched, want 1", n)
+	}
+}
+
+func TestALaunchThatCannotBeRepeatedKeepsTheInstanceThatItMade(t *testing.T) {
+	for name, spoil := range map[string]func(*testing.T, *simulate.World){
+		"nothing is on offer": func(_ *testing.T, w *simulate.World) { w.Cloud.SetCatalog(&catalog.Catalog{}) },
+		"the launch is refused": func(t *testing.T, w *simulate.World) {
+			simtest.Must(t, w.Cloud.Inject(fake.Fault{Cause: cause.ControllerPermissionDenied}))
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			const nodes = 3
+			w := simtest.Start(t, simulate.Config{}, simtest.Pool("general"), simtest.Deployment("web", nodes, 12_000, 512))
+			for len(w.Claims()) < nodes {
+				w.Run(10 * time.Millisecond)
+			}
+			w.Run(100 * time.Millisecond)
+			w.Restart(time.Minute) // with the launches in flight
+			w.Run(50 * time.Second)
+			if len(w.Nodes()) != nodes || slices.ContainsFunc(w.Claims(), func(c *v1.NodeClaim) bool { return c.Status.ProviderID != "" }) {
+				t.Fatalf("want %d Nodes whose launch is not recorded", nodes)
+			}
+			spoil(t, w)
+			w.Run(10 * time.Minute)
+			if launched, running := len(w.Cloud.History()), len(w.Cloud.Machines()); launched != nodes || running != nodes || !w.AllRunning() {
+				t.Errorf("%d instances were launched and %d run, want %d; all pods run: %t", launched, running, nodes, w.AllRunning())
+			}
+		})
 	}
 }
 

@@ -101,6 +101,9 @@ func (c *Cloud) Create(_ context.Context, req provider.LaunchRequest) (provider.
 	}
 	key := request{req.Claim.UID, req.Attempt}
 	if m := c.requests[key]; m != nil {
+		if denied := c.refusal(m); denied != nil && denied.Kind == provider.Refused {
+			return provider.Instance{}, denied // a caller is authorized before its token is looked at
+		}
 		return m.instance(), nil
 	}
 
