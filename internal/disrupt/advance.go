@@ -70,15 +70,19 @@ func (v *View) Advance() []Progress {
 	return steps
 }
 
+// mayBeLeaving also counts a move's annotation. It is written before the condition, whose write may have taken effect unseen.
+func mayBeLeaving(h *cluster.Host) bool {
+	return h.Leaving() || h.Claim.Annotations[v1.AnnotationMove] != ""
+}
+
 func marked(h *cluster.Host) bool {
-	return h.Leaving() || h.Claim.Annotations[v1.AnnotationMove] != "" ||
-		h.Node != nil && cluster.HasTaint(h.Node.Spec.Taints, v1.DisruptedTaint())
+	return mayBeLeaving(h) || h.Node != nil && cluster.HasTaint(h.Node.Spec.Taints, v1.DisruptedTaint())
 }
 
 // unmark takes the condition away last, so that budgets count the node for as long as it is closed.
 func unmark(h *cluster.Host) []action.Action {
 	actions := append(Reattach(h), taint(h, v1.DisruptedTaint(), false)...)
-	if h.Leaving() || h.Claim.Annotations[v1.AnnotationMove] != "" {
+	if mayBeLeaving(h) {
 		claim := h.Claim.DeepCopy()
 		delete(claim.Annotations, v1.AnnotationMove)
 		claim.Status.Conditions.Remove(v1.ConditionDisruptionReason)

@@ -101,8 +101,7 @@ func NewView(in Input) *View {
 		p.hosts = append(p.hosts, h)
 		if h.Initialized() && !h.Claim.Status.Conditions.IsTrue(v1.ConditionInstanceTerminating) {
 			p.size++
-			// A move's annotation is written before its condition, whose write may have taken effect unseen.
-			if h.Leaving() || !h.Ready() || h.Claim.Annotations[v1.AnnotationMove] != "" {
+			if mayBeLeaving(h) || !h.Ready() {
 				p.unavailable++
 			}
 			if h.Deleting() || !h.Ready() && !h.Leaving() {
