@@ -2,11 +2,13 @@ package simulate
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/action"
@@ -16,6 +18,11 @@ import (
 )
 
 const kubeLatency = 6 * time.Millisecond
+
+var errCannotPatchPods = errors.New(`User "system:serviceaccount:kube-system:joinery" cannot patch resource "pods" in API group ""`)
+
+// ForbidPodPatches takes away, or gives back, the controller's permission to change pods' labels and annotations.
+func (w *World) ForbidPodPatches(forbidden bool) { w.podPatchesForbidden = forbidden }
 
 // kubeClient is a process's connection to the API server.
 type kubeClient struct{ *process }
@@ -79,7 +86,12 @@ func (k kubeClient) Create(_ context.Context, obj cluster.Object) (cluster.Objec
 
 func (k kubeClient) Patch(_ context.Context, from, to cluster.Object) (cluster.Object, error) {
 	k.interfere(from)
-	return k.write("patch", from, func() (cluster.Object, error) { return k.plane.API.Patch(from, to) })
+	return k.write("patch", from, func() (cluster.Object, error) {
+		if _, isPod := from.(*corev1.Pod); isPod && k.podPatchesForbidden {
+			return nil, apierrors.NewForbidden(corev1.Resource("pods"), from.GetName(), errCannotPatchPods)
+		}
+		return k.plane.API.Patch(from, to)
+	})
 }
 
 func (k kubeClient) PatchStatus(_ context.Context, from, to cluster.Object) (cluster.Object, error) {

@@ -52,6 +52,8 @@ type World struct {
 	chaos   Chaos
 	process *process // nil while the controller is down
 
+	podPatchesForbidden bool
+
 	notes     []loop.Note
 	events    []Event
 	evictions []Eviction

@@ -41,6 +41,7 @@ type Cloud struct {
 
 	mu       sync.Mutex
 	catalog  *catalog.Catalog
+	unpriced *catalog.Catalog // the catalogue without spot prices, once it has been asked for
 	image    string
 	serial   int
 	machines map[string]*Machine // by provider id, those that are gone too
@@ -85,7 +86,7 @@ func (c *Cloud) Resolve(_ context.Context, class v1.NodeClass) (provider.Resolut
 	if err := c.answering(); err != nil {
 		return provider.Resolution{}, err
 	}
-	return provider.Resolution{Class: class, Catalog: c.catalog}, nil
+	return provider.Resolution{Class: class, Catalog: c.published()}, nil
 }
 
 // Release does nothing, since nothing is made for a class.
@@ -136,7 +137,7 @@ func (c *Cloud) build(claim *v1.NodeClaim, choice catalog.Choice) *Machine {
 			ClaimName: claim.Name, ClaimUID: claim.UID, NodePool: claim.Labels[v1.LabelNodePool],
 			Labels: choice.Labels(), ImageID: c.image, Subnet: "subnet-" + choice.Offering.Zone, LaunchedAt: c.opts.Now(),
 		},
-		Price: choice.Offering.Price, Capacity: choice.Type.Capacity, Allocatable: choice.Type.Allocatable,
+		Price: c.price(choice), Capacity: choice.Type.Capacity, Allocatable: choice.Type.Allocatable,
 		VolumeLimits: choice.Type.VolumeLimits,
 		NodeLabels:   claim.Labels, Taints: claim.Spec.Taints, StartupTaints: claim.Spec.StartupTaints,
 	}
@@ -324,7 +325,7 @@ func values(machines []*Machine) []Machine {
 func (c *Cloud) SetCatalog(offers *catalog.Catalog) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.catalog = offers
+	c.catalog, c.unpriced = offers, nil
 }
 
 // SetImage publishes an image, which new machines boot and from which the others have drifted.

@@ -29,6 +29,7 @@ type defect struct {
 	boot     string            // what is on the console before the kubelet starts
 	kubelet  string            // what it logs, as "FILE:LINE] MESSAGE"
 	labels   map[string]string // on the Node
+	taints   []corev1.Taint    // on the Node
 	settings provider.Document // what the cloud says of the cluster while the fault lasts
 }
 
@@ -40,6 +41,10 @@ const (
 var defects = map[cause.ID]defect{
 	SilentBoot: {stops: beforeRegistering},
 	SlowBoot:   {},
+	SlowAgent:  {},
+
+	AgentTaint:          {taints: []corev1.Taint{{Key: AgentTaintKey, Effect: corev1.TaintEffectNoSchedule}}},
+	AgentTaintNoExecute: {taints: []corev1.Taint{{Key: AgentTaintKey, Effect: corev1.TaintEffectNoExecute}}},
 
 	cause.MemoryOverestimated: {}, // see shrink
 

@@ -15,13 +15,25 @@ import (
 	"github.com/joinery-sh/joinery/internal/provider"
 )
 
-// Faults that have no cause id, because there is nothing to diagnose.
+// Faults that are not named after the cause that a diagnosis should find.
 const (
 	Unreachable cause.ID = "cloud-unreachable" // no call is answered
 	Throttling  cause.ID = "cloud-throttling"  // every call is refused for its rate
 	SilentBoot  cause.ID = "silent-boot"       // machines never register and leave no evidence
 	SlowBoot    cause.ID = "slow-boot"         // machines are healthy, but take SlowBootTime longer
+	SlowAgent   cause.ID = "slow-agent"        // startup taints stay for SlowAgentTime after Ready
+
+	AgentTaint          cause.ID = "agent-taint"            // each new Node gets AgentTaintKey, with the effect NoSchedule
+	AgentTaintNoExecute cause.ID = "agent-taint-no-execute" // likewise, with NoExecute
+
+	SpotPricesUnknown cause.ID = "spot-prices-unknown" // the catalogue has no spot prices, but they are still charged
 )
+
+// AgentTaintKey is the key of the taint that a faulty agent puts on a Node, and never removes.
+const AgentTaintKey = "agent.example.com/unhealthy"
+
+// SlowAgentTime is about what an agent needs to pull a large image.
+const SlowAgentTime = 70 * time.Second
 
 // SlowBootTime is about what Windows or a bare-metal machine adds to a boot.
 const SlowBootTime = 8 * time.Minute
@@ -61,7 +73,7 @@ var refusals = map[cause.ID]struct {
 
 // Causes lists what a Fault can name.
 func Causes() []cause.ID {
-	ids := []cause.ID{Unreachable, Throttling}
+	ids := []cause.ID{Unreachable, Throttling, SpotPricesUnknown}
 	ids = slices.AppendSeq(slices.AppendSeq(ids, maps.Keys(refusals)), maps.Keys(defects))
 	slices.Sort(ids)
 	return ids

@@ -64,7 +64,7 @@ func (m *Machine) Joined(now time.Time) bool {
 
 // NextChange returns the next moment after now at which the machine changes by itself, or zero.
 func (m *Machine) NextChange(now time.Time) (next time.Time) {
-	for _, t := range []time.Time{m.RegistersAt, m.ReadyAt, m.StopsAt, m.GoneAt} {
+	for _, t := range []time.Time{m.RegistersAt, m.ReadyAt, m.agentsReadyAt(), m.StopsAt, m.GoneAt} {
 		if t.After(now) {
 			next = earliest(next, t)
 		}
@@ -106,7 +106,7 @@ func (m *Machine) Node(now time.Time) *corev1.Node {
 		},
 	}
 	if m.Owned() {
-		node.Spec.Taints = slices.Concat([]corev1.Taint{v1.UnregisteredTaint()}, m.Taints, m.StartupTaints)
+		node.Spec.Taints = slices.Concat([]corev1.Taint{v1.UnregisteredTaint()}, m.Taints, m.StartupTaints, defects[m.Defect].taints)
 	}
 	return node
 }
@@ -138,11 +138,19 @@ func IsCNI(daemonSet string) bool {
 // NeedsCNI reports whether the machine has no network until a CNI DaemonSet's pod runs on it.
 func (m *Machine) NeedsCNI() bool { return m.Defect == cause.CNINotInstalled }
 
-// Clears reports whether a running pod is the agent that removes one of the machine's startup taints:
+// agentsReadyAt is the earliest that a startup taint can be removed. The zero time means at once.
+func (m *Machine) agentsReadyAt() time.Time {
+	if m.Defect == SlowAgent {
+		return m.ReadyAt.Add(SlowAgentTime)
+	}
+	return time.Time{}
+}
+
+// Clears reports whether a running pod is the agent that removes one of the machine's startup taints by now:
 // any DaemonSet's pod that tolerates it.
-func (m *Machine) Clears(pod *corev1.Pod, taint corev1.Taint) bool {
+func (m *Machine) Clears(pod *corev1.Pod, taint corev1.Taint, now time.Time) bool {
 	owner := metav1.GetControllerOfNoCopy(pod)
-	if owner == nil || owner.Kind != "DaemonSet" || m.Defect == cause.StartupTaintStuck {
+	if owner == nil || owner.Kind != "DaemonSet" || m.Defect == cause.StartupTaintStuck || now.Before(m.agentsReadyAt()) {
 		return false
 	}
 	return slices.ContainsFunc(m.StartupTaints, func(t corev1.Taint) bool { return t.MatchTaint(&taint) }) &&

@@ -44,7 +44,7 @@ func (p *Plane) budgetChanged(pdb *policyv1.PodDisruptionBudget, exists bool) {
 func (p *Plane) syncBudget(b *budget) {
 	status, old := p.budgetStatus(b), b.Status
 	same := status.ObservedGeneration == old.ObservedGeneration && status.ExpectedPods == old.ExpectedPods &&
-		status.CurrentHealthy == old.CurrentHealthy && status.DesiredHealthy == old.DesiredHealthy
+		status.CurrentHealthy == old.CurrentHealthy && status.DesiredHealthy == old.DesiredHealthy && status.DisruptionsAllowed == old.DisruptionsAllowed
 	if !same && slices.Contains(p.budgets, b) {
 		next := *b.PodDisruptionBudget
 		next.Status = status
@@ -52,8 +52,10 @@ func (p *Plane) syncBudget(b *budget) {
 	}
 }
 
+// budgetStatus is what the disruption controller would write now.
 func (p *Plane) budgetStatus(b *budget) policyv1.PodDisruptionBudgetStatus {
 	var covered, healthy, expected int
+	scalable := true // every owner has a number of replicas
 	for name, pods := range p.byWorkload {
 		if pods[0].Namespace != b.Namespace {
 			continue
@@ -76,13 +78,18 @@ func (p *Plane) budgetStatus(b *budget) policyv1.PodDisruptionBudgetStatus {
 		if covered > before && w != nil {
 			expected += w.replicas
 		}
+		if covered > before && owner != nil && (owner.Kind == "Job" || owner.Kind == "DaemonSet") {
+			scalable = false
+		}
 	}
 	var desired int
 	switch least := b.Spec.MinAvailable; {
-	case b.Spec.MaxUnavailable != nil:
-		desired = max(0, expected-share(b.Spec.MaxUnavailable, expected, true))
 	case least != nil && least.Type == intstr.Int:
 		expected, desired = covered, least.IntValue()
+	case !scalable:
+		return policyv1.PodDisruptionBudgetStatus{ObservedGeneration: b.Generation} // the controller fails, and allows nothing
+	case b.Spec.MaxUnavailable != nil:
+		desired = max(0, expected-share(b.Spec.MaxUnavailable, expected, true))
 	case least != nil:
 		desired = share(least, expected, true)
 	}
@@ -95,19 +102,27 @@ func (p *Plane) budgetStatus(b *budget) policyv1.PodDisruptionBudgetStatus {
 	return status
 }
 
-// Evict deletes a pod if its disruption budget allows, with the Eviction API's answers.
+// Evict deletes a pod if the Eviction API would, and otherwise gives its answer.
 func (p *Plane) Evict(like *corev1.Pod) error {
 	stored, err := p.API.Same(like)
 	if err != nil {
 		return err
 	}
-	pod := stored.(*corev1.Pod)
-	if pod.Status.Phase == corev1.PodRunning && pod.DeletionTimestamp == nil {
-		if err := p.checkBudgets(pod); err != nil {
-			return err
-		}
+	if err := p.CheckEviction(stored.(*corev1.Pod)); err != nil {
+		return err
 	}
-	return p.API.Delete(pod, nil)
+	return p.API.Delete(stored, nil)
+}
+
+// CheckEviction is Evict as a dry run. Admission comes first. Budgets count only for a pod that is running.
+func (p *Plane) CheckEviction(pod *corev1.Pod) error {
+	if err := admitEviction(pod); err != nil {
+		return err
+	}
+	if pod.Status.Phase != corev1.PodRunning || pod.DeletionTimestamp != nil {
+		return nil
+	}
+	return p.checkBudgets(pod)
 }
 
 func (p *Plane) checkBudgets(pod *corev1.Pod) error {

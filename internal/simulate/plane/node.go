@@ -135,7 +135,7 @@ func (p *Plane) retaint(m *machine, node *corev1.Node) bool {
 	}
 	if m != nil && node.Labels[v1.LabelRegistered] != "" {
 		for _, taint := range m.StartupTaints {
-			if slices.ContainsFunc(p.byNode[node.Name], func(pod *corev1.Pod) bool { return Ready(pod) && m.Clears(pod, taint) }) {
+			if slices.ContainsFunc(p.byNode[node.Name], func(pod *corev1.Pod) bool { return Ready(pod) && m.Clears(pod, taint, p.clock.Now()) }) {
 				set(taint, false)
 			}
 		}

@@ -40,7 +40,8 @@ type Plane struct {
 	budgets    []*budget
 	machines   map[string]*machine // by node name
 	dependents map[types.UID][]cluster.Object
-	attached   map[string]map[string]bool // volumes by node
+	attached   map[string]map[string]*attachment // by node and volume
+	detaching  map[string]map[string]bool        // by volume, the nodes that still have it and no longer need it
 
 	running, waiting int
 
@@ -48,6 +49,7 @@ type Plane struct {
 	nodeQueue     *clock.Queue[string]
 	podQueue      *clock.Queue[types.NamespacedName]
 	budgetQueue   *clock.Queue[*budget]
+	volumeQueue   *clock.Queue[string] // of PersistentVolumes
 }
 
 // New starts an empty cluster, which the cloud's machines join.
@@ -56,12 +58,14 @@ func New(c *clock.Clock, cloud *fake.Cloud, random *rand.Rand) *Plane {
 	p := &Plane{
 		API: api, Scheduler: scheduler.New(api, c, random), clock: c, random: random,
 		byNode: map[string][]*corev1.Pod{}, byWorkload: map[string][]*corev1.Pod{}, workloads: map[string]*workload{},
-		machines: map[string]*machine{}, dependents: map[types.UID][]cluster.Object{}, attached: map[string]map[string]bool{},
+		machines: map[string]*machine{}, dependents: map[types.UID][]cluster.Object{},
+		attached: map[string]map[string]*attachment{}, detaching: map[string]map[string]bool{},
 	}
 	p.workloadQueue = clock.NewQueue(c, reaction, p.syncWorkload)
 	p.nodeQueue = clock.NewQueue(c, reaction, p.syncNode)
 	p.podQueue = clock.NewQueue(c, reaction, p.syncPod)
 	p.budgetQueue = clock.NewQueue(c, reaction, p.syncBudget)
+	p.volumeQueue = clock.NewQueue(c, reaction, p.syncBinding)
 	api.Watch(p.changed)
 	cloud.Watch(p.machineChanged)
 	return p
@@ -76,6 +80,14 @@ func (p *Plane) changed(old, updated cluster.Object) {
 		return
 	case *corev1.Node:
 		p.nodeQueue.Add(obj.Name)
+	case *corev1.PersistentVolume:
+		if old != nil {
+			p.volumeQueue.Add(obj.Name)
+		}
+	case *corev1.PersistentVolumeClaim:
+		if old == nil && obj.Spec.VolumeName != "" {
+			p.volumeQueue.Add(obj.Spec.VolumeName)
+		}
 	case *appsv1.DaemonSet:
 		p.daemonSetChanged(obj, updated != nil)
 	case *appsv1.Deployment, *appsv1.ReplicaSet, *appsv1.StatefulSet, *batchv1.Job, *batchv1.CronJob:
@@ -207,6 +219,9 @@ func (p *Plane) Apply(obj cluster.Object) error {
 		obj.SetAnnotations(merged(stored.GetAnnotations(), obj.GetAnnotations()))
 		if pod, ok := stored.(*corev1.Pod); ok {
 			obj.(*corev1.Pod).Spec = pod.Spec // which cannot be changed
+		}
+		if pvc, ok := stored.(*corev1.PersistentVolumeClaim); ok {
+			obj.(*corev1.PersistentVolumeClaim).Spec = pvc.Spec // likewise
 		}
 		_, err = p.API.Patch(stored, obj)
 		return err

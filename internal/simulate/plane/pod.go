@@ -33,6 +33,9 @@ func (p *Plane) createPod(pod *corev1.Pod) error {
 	spec.SchedulerName = cmp.Or(spec.SchedulerName, corev1.DefaultSchedulerName)
 	spec.TerminationGracePeriodSeconds = cmp.Or(spec.TerminationGracePeriodSeconds, new(int64(corev1.DefaultTerminationGracePeriodSeconds)))
 	spec.Priority = cmp.Or(spec.Priority, new(p.priority(spec.PriorityClassName)))
+	if class := apiserver.Get[*schedulingv1.PriorityClass](p.API, "", spec.PriorityClassName); class != nil {
+		spec.PreemptionPolicy = cmp.Or(spec.PreemptionPolicy, class.PreemptionPolicy)
+	}
 	for _, key := range []string{corev1.TaintNodeNotReady, corev1.TaintNodeUnreachable} {
 		if !fake.Tolerates(spec.Tolerations, corev1.Taint{Key: key, Effect: corev1.TaintEffectNoExecute}) {
 			spec.Tolerations = append(slices.Clip(spec.Tolerations), corev1.Toleration{
@@ -80,11 +83,11 @@ func (p *Plane) syncPod(key types.NamespacedName) {
 	m := p.machines[pod.Spec.NodeName]
 	alive := m == nil || m.Joined(now)
 	switch {
-	case node == nil:
+	case node == nil, pod.DeletionTimestamp != nil && outOfService(node) && readiness(node).Status != corev1.ConditionTrue:
 		p.remove(pod, new(int64(0)))
 	case pod.DeletionTimestamp != nil:
 		grace := time.Duration(*pod.DeletionGracePeriodSeconds) * time.Second
-		if alive && due(pod.DeletionTimestamp.Add(min(podStop, grace)-grace)) {
+		if alive && due(pod.DeletionTimestamp.Add(min(stopTime(pod), grace)-grace)) {
 			p.remove(pod, new(int64(0)))
 		}
 	case apiserver.Finished(pod):
@@ -96,14 +99,25 @@ func (p *Plane) syncPod(key types.NamespacedName) {
 		}
 	case pod.Status.Phase == corev1.PodPending:
 		p.provisionVolumes(pod, node)
-		if (pod.Spec.HostNetwork || readiness(node).Status == corev1.ConditionTrue) && due(BoundAt(pod).Add(podStart)) {
-			p.setPhase(pod, corev1.PodRunning, corev1.ConditionTrue)
+		networked := pod.Spec.HostNetwork || readiness(node).Status == corev1.ConditionTrue
+		if networked && pod.Annotations[AnnotationStuck] != StuckPending && due(BoundAt(pod).Add(podStart)) && !p.awaitsDetachment(pod) {
+			p.setPhase(pod, corev1.PodRunning, probe(pod))
 		}
 	default:
 		if span, ends := fake.RunFor(pod); ends && due(pod.Status.StartTime.Add(span)) {
 			p.setPhase(pod, corev1.PodSucceeded, corev1.ConditionFalse)
+		} else if Ready(pod) != (probe(pod) == corev1.ConditionTrue) {
+			p.setPhase(pod, corev1.PodRunning, probe(pod))
 		}
 	}
+}
+
+// probe is the result of a running pod's readiness probe.
+func probe(pod *corev1.Pod) corev1.ConditionStatus {
+	if pod.Annotations[AnnotationStuck] == StuckUnready {
+		return corev1.ConditionFalse
+	}
+	return corev1.ConditionTrue
 }
 
 // BoundAt returns when a bound pod was given its node.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
@@ -14,17 +13,16 @@ import (
 	"github.com/joinery-sh/joinery/internal/simulate/scheduler"
 )
 
-const (
-	detachTime = 8 * time.Second
-	// assumedDriver serves the storage classes that the manifests name but do not define.
-	assumedDriver = "ebs.csi.aws.com"
-)
+// assumedDriver serves the storage classes that the manifests name but do not define.
+const assumedDriver = "ebs.csi.aws.com"
 
 // createVolumeClaim stores a claim, and its class if that is missing.
 func (p *Plane) createVolumeClaim(pvc *corev1.PersistentVolumeClaim) {
-	pvc.Status = corev1.PersistentVolumeClaimStatus{Phase: corev1.ClaimBound}
+	if pvc.Status.Phase != corev1.ClaimLost {
+		pvc.Status = corev1.PersistentVolumeClaimStatus{Phase: corev1.ClaimPending}
+		delete(pvc.Annotations, scheduler.AnnotationBindCompleted)
+	}
 	if pvc.Spec.VolumeName == "" {
-		pvc.Status.Phase = corev1.ClaimPending
 		pvc.Spec.StorageClassName = cmp.Or(pvc.Spec.StorageClassName, new(p.defaultStorageClass()))
 		p.ensure(&storagev1.StorageClass{
 			ObjectMeta:  metav1.ObjectMeta{Name: *pvc.Spec.StorageClassName},
@@ -32,6 +30,29 @@ func (p *Plane) createVolumeClaim(pvc *corev1.PersistentVolumeClaim) {
 		})
 	}
 	p.ensure(pvc)
+}
+
+// syncBinding binds the claim that names a volume, unless the volume belongs to another.
+// A volume that the manifests do not define is taken to exist.
+func (p *Plane) syncBinding(volume string) {
+	pv := apiserver.Get[*corev1.PersistentVolume](p.API, "", volume)
+	for _, pvc := range apiserver.List[*corev1.PersistentVolumeClaim](p.API) {
+		if pvc.Spec.VolumeName == volume && pvc.Status.Phase == corev1.ClaimPending && (pv == nil || isFreeFor(pv, pvc)) {
+			p.bind(pvc, volume)
+		}
+	}
+}
+
+func isFreeFor(pv *corev1.PersistentVolume, pvc *corev1.PersistentVolumeClaim) bool {
+	ref := pv.Spec.ClaimRef
+	return ref == nil || ref.Namespace == pvc.Namespace && ref.Name == pvc.Name && pv.Status.Phase != corev1.VolumeReleased
+}
+
+func (p *Plane) bind(pvc *corev1.PersistentVolumeClaim, volume string) {
+	bound := *pvc
+	bound.Annotations = merged(pvc.Annotations, map[string]string{scheduler.AnnotationBindCompleted: "yes"})
+	bound.Spec.VolumeName, bound.Status.Phase = volume, corev1.ClaimBound
+	p.API.Put(&bound)
 }
 
 func (p *Plane) defaultStorageClass() string {
@@ -60,44 +81,10 @@ func (p *Plane) provisionVolumes(pod *corev1.Pod, node *corev1.Node) {
 				MatchExpressions: []corev1.NodeSelectorRequirement{{Key: corev1.LabelTopologyZone, Operator: corev1.NodeSelectorOpIn, Values: []string{zone}}},
 			}}}}
 		}
+		pv.Spec.AccessModes = pvc.Spec.AccessModes
+		pv.Spec.ClaimRef = &corev1.ObjectReference{Namespace: pvc.Namespace, Name: pvc.Name, UID: pvc.UID}
 		p.ensure(pv)
-		bound := *pvc
-		bound.Spec.VolumeName, bound.Status.Phase = pv.Name, corev1.ClaimBound
-		p.API.Put(&bound)
-	}
-}
-
-// syncVolumes attaches the volumes of a node's pods, and detaches the others a little later.
-func (p *Plane) syncVolumes(name string, node *corev1.Node) {
-	wanted := map[string]bool{}
-	for _, pod := range p.byNode[name] {
-		for _, claim := range scheduler.VolumeClaims(pod) {
-			pvc := apiserver.Get[*corev1.PersistentVolumeClaim](p.API, pod.Namespace, claim)
-			if node != nil && pvc != nil && pvc.Spec.VolumeName != "" && !apiserver.Finished(pod) {
-				wanted[pvc.Spec.VolumeName] = true
-			}
-		}
-	}
-	attachment := func(volume string) *storagev1.VolumeAttachment {
-		return &storagev1.VolumeAttachment{
-			ObjectMeta: metav1.ObjectMeta{Name: volume + "-" + name},
-			Spec:       storagev1.VolumeAttachmentSpec{NodeName: name, Source: storagev1.VolumeAttachmentSource{PersistentVolumeName: &volume}},
-		}
-	}
-	for _, volume := range slices.Sorted(maps.Keys(wanted)) {
-		p.ensure(attachment(volume))
-	}
-	for _, volume := range slices.Sorted(maps.Keys(p.attached[name])) {
-		if !wanted[volume] {
-			p.clock.After(detachTime, func() {
-				if !p.attached[name][volume] {
-					p.remove(attachment(volume), nil)
-				}
-			})
-		}
-	}
-	if p.attached[name] = wanted; len(wanted) == 0 {
-		delete(p.attached, name)
+		p.bind(pvc, pv.Name)
 	}
 }
 

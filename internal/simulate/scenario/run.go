@@ -12,6 +12,7 @@ import (
 	"time"
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -69,7 +70,32 @@ func Prepare(set *manifest.Set) *Script {
 		}
 		s.Objects = append(s.Objects, afresh(obj))
 	}
+	for _, obj := range set.Objects {
+		if field, fault := checkBehaviour(obj); fault != "" {
+			s.Problems = append(s.Problems, set.Locate(obj, field, fault))
+		}
+	}
+	for i, step := range s.Timeline {
+		for _, c := range step.Changes {
+			if field, fault := checkBehaviour(c.Object); fault != "" && (c.Verb == "apply" || c.Verb == "patch") {
+				s.Problems = append(s.Problems, s.Problem(fmt.Sprintf("timeline[%d].%s", i, c.Verb), field+" "+fault))
+			}
+		}
+	}
 	return s
+}
+
+// checkBehaviour returns the field of a pod or workload that asks for a behaviour that does not exist, and what is wrong.
+func checkBehaviour(obj cluster.Object) (field, fault string) {
+	annotations, path := obj.GetAnnotations(), "metadata.annotations."
+	if template := plane.TemplateOf(obj); template != nil {
+		annotations, path = template.Annotations, "spec.template."+path
+	}
+	if _, isCronJob := obj.(*batchv1.CronJob); isCronJob {
+		path = "spec.jobTemplate." + path
+	}
+	key, fault := plane.CheckAnnotations(annotations)
+	return path + key, fault
 }
 
 // afresh strips what an earlier cluster wrote on an object.

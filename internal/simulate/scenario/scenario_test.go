@@ -150,7 +150,9 @@ func TestAMistakeIsFoundBeforeAnythingRuns(t *testing.T) {
 		"- {inject: {cause: swap-enabled, pool: other}}":               "must be one of general",
 		"- {mend: swap-enabled}":                                       "must be one of all",
 		"- {kill: {zone: zone-x}}":                                     "kill.zone",
-		"- {kill: {count: -1}}":                                        "must not be negative",
+		"- {patch: {deployment/web: {spec: {template: {metadata: {annotations: {fake.joinery.sh/refuse-eviction: always}}}}}}}": "must be an HTTP status",
+
+		"- {kill: {count: -1}}": "must not be negative",
 	} {
 		script := scenario.Prepare(parse(timeline))
 		if script.CheckFaults(simtest.Catalog()); len(script.Problems) == 0 || !strings.Contains(script.Problems[0].Error(), want) {

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
 	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
 	"k8s.io/klog/v2"
 
@@ -39,10 +40,10 @@ type volume struct {
 func (s *Scheduler) newFilter(p *pod) (*filter, string) {
 	f := &filter{Scheduler: s, pod: p, attracted: map[domain]bool{}, repelled: map[domain]bool{}}
 	for _, name := range p.claims {
-		v, ok := s.volume(p.Namespace, name)
-		if !ok {
-			return nil, fmt.Sprintf("persistentvolumeclaim %q not found", name)
+		if why := s.refusesClaim(p, name); why != "" {
+			return nil, why
 		}
+		v, _ := s.volume(p.Namespace, name)
 		f.volumes = append(f.volumes, v)
 	}
 	for _, c := range p.spread {
@@ -279,6 +280,39 @@ func (f *filter) repelledFrom(n *node, ahead []*pod) bool {
 		}
 	}
 	return false
+}
+
+// AnnotationBindCompleted is on a claim that the volume controller has bound.
+const AnnotationBindCompleted = "pv.kubernetes.io/bind-completed"
+
+// refusesClaim returns why one of a pod's claims keeps it from every node, or "".
+func (s *Scheduler) refusesClaim(p *pod, name string) string {
+	switch pvc := apiserver.Get[*corev1.PersistentVolumeClaim](s.api, p.Namespace, name); {
+	case pvc == nil:
+		return fmt.Sprintf("persistentvolumeclaim %q not found", name)
+	case pvc.Status.Phase == corev1.ClaimLost:
+		return fmt.Sprintf("persistentvolumeclaim %q bound to non-existent persistentvolume %q", name, pvc.Spec.VolumeName)
+	case pvc.Spec.VolumeName != "" && pvc.Annotations[AnnotationBindCompleted] == "":
+		return "pod has unbound immediate PersistentVolumeClaims"
+	case slices.Contains(pvc.Spec.AccessModes, corev1.ReadWriteOncePod) && s.ClaimUsers(p.Namespace, name) > 0:
+		return "node has pod using PersistentVolumeClaim with the same name and ReadWriteOncePod access mode"
+	}
+	return ""
+}
+
+// ClaimUsers counts the pods that have a node and mount a claim.
+func (s *Scheduler) ClaimUsers(namespace, name string) int {
+	return s.claimUsers[types.NamespacedName{Namespace: namespace, Name: name}]
+}
+
+func (s *Scheduler) countClaims(p *pod, n int) {
+	for _, name := range p.claims {
+		key := types.NamespacedName{Namespace: p.Namespace, Name: name}
+		s.claimUsers[key] += n
+		if s.claimUsers[key] == 0 {
+			delete(s.claimUsers, key)
+		}
+	}
 }
 
 // volume describes a claim's volume, or the one that its class would make.

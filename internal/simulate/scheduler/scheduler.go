@@ -32,15 +32,18 @@ type Scheduler struct {
 	pods    map[types.UID]*pod
 	groups  map[groupKey]*group
 	unbound map[types.UID]*pod
-	serial  int
-	cursor  int  // where the next search of a large cluster starts
-	retry   bool // something has changed that may help any waiting pod
+	// claimUsers counts the bound pods that mount each claim.
+	claimUsers map[types.NamespacedName]int
+
+	serial int
+	cursor int  // where the next search of a large cluster starts
+	retry  bool // something has changed that may help any waiting pod
 }
 
 // New starts a scheduler on an API server that has no pods or nodes yet.
 func New(api *apiserver.Server, c *clock.Clock, random *rand.Rand) *Scheduler {
 	s := &Scheduler{
-		api: api, random: random,
+		api: api, random: random, claimUsers: map[types.NamespacedName]int{},
 		byName: map[string]*node{}, pods: map[types.UID]*pod{}, groups: map[groupKey]*group{}, unbound: map[types.UID]*pod{},
 	}
 	s.passes = clock.NewQueue(c, passDelay, func(struct{}) { s.pass() })
@@ -111,7 +114,7 @@ func (s *Scheduler) podChanged(old, updated *corev1.Pod) {
 	case updated.Spec.NodeName == "" && (old == nil || len(old.Spec.SchedulingGates) > 0):
 		s.passes.Add(struct{}{})
 	case old != nil && old.Status.NominatedNodeName != "" && old.Status.NominatedNodeName != updated.Spec.NodeName &&
-		updated.Status.NominatedNodeName == "":
+		updated.Status.NominatedNodeName != old.Status.NominatedNodeName:
 		s.retryAll() // room that was held is free
 	case updated.Spec.NodeName != "" && (old == nil || old.Spec.NodeName == "" || old.DeletionTimestamp != updated.DeletionTimestamp):
 		for _, waiting := range s.unbound {
@@ -133,6 +136,7 @@ func (s *Scheduler) attach(p *pod) {
 	}
 	p.node = s.node(p.Spec.NodeName)
 	p.node.add(p, 1)
+	s.countClaims(p, 1)
 	g := s.groups[p.group]
 	if g == nil {
 		g = &group{sample: p, on: map[*node]tally{}}
@@ -150,6 +154,7 @@ func (s *Scheduler) detach(p *pod) {
 		return
 	}
 	p.node.add(p, -1)
+	s.countClaims(p, -1)
 	g := s.groups[p.group]
 	if g.add(p, -1); len(g.on) == 0 {
 		delete(s.groups, p.group)
@@ -228,18 +233,23 @@ func (s *Scheduler) choose(p *pod) (*node, string) {
 	return nil, fmt.Sprintf("0/%d nodes are available: %s.", total, strings.Join(counts, ", "))
 }
 
-// refuse marks a pod as unschedulable, and clears its nomination as a failed attempt at preemption does.
+// refuse marks a pod as unschedulable. Its nomination is cleared by the failed attempt at preemption,
+// so a pod that never preempts keeps it. Another scheduler is taken to keep it too.
 func (s *Scheduler) refuse(p *pod, why string) {
+	nomination := ""
+	if policy := p.Spec.PreemptionPolicy; policy != nil && *policy == corev1.PreemptNever || p.Spec.SchedulerName != corev1.DefaultSchedulerName {
+		nomination = p.Status.NominatedNodeName
+	}
 	since := s.api.Timestamp()
 	if len(p.Status.Conditions) > 0 {
 		c := p.Status.Conditions[0]
-		if c.Message == why && p.Status.NominatedNodeName == "" {
+		if c.Message == why && p.Status.NominatedNodeName == nomination {
 			return
 		}
 		since = c.LastTransitionTime
 	}
 	next := *p.Pod
-	next.Status.NominatedNodeName = ""
+	next.Status.NominatedNodeName = nomination
 	next.Status.Conditions = []corev1.PodCondition{{
 		Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: corev1.PodReasonUnschedulable, Message: why, LastTransitionTime: since,
 	}}

@@ -63,7 +63,7 @@ func (p *Player) syncNode(ctx context.Context, name string) (time.Time, error) {
 			p.podQueue.Add(podKey(pod))
 		}
 	}
-	return next, p.clearStartupTaints(ctx, m, node)
+	return next, p.clearStartupTaints(ctx, m, node, now)
 }
 
 func (p *Player) register(ctx context.Context, m machine, now time.Time) error {
@@ -127,13 +127,13 @@ func (p *Player) renew(ctx context.Context, node *corev1.Node, first bool, now t
 }
 
 // clearStartupTaints does the work of the agents that run on the node.
-func (p *Player) clearStartupTaints(ctx context.Context, m machine, node *corev1.Node) error {
+func (p *Player) clearStartupTaints(ctx context.Context, m machine, node *corev1.Node, now time.Time) error {
 	if len(m.StartupTaints) == 0 || node.Labels[v1.LabelRegistered] == "" {
 		return nil
 	}
 	pods := p.podsOn(node.Name)
 	left := slices.DeleteFunc(slices.Clone(node.Spec.Taints), func(t corev1.Taint) bool {
-		return slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return pod.Status.Phase == corev1.PodRunning && m.Clears(pod, t) })
+		return slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return pod.Status.Phase == corev1.PodRunning && m.Clears(pod, t, now) })
 	})
 	if len(left) == len(node.Spec.Taints) {
 		return nil
