@@ -1,116 +1,146 @@
 // Package redact hides secrets in text. It keeps every line in its place and YAML and JSON well formed,
 // so that redacted evidence gives the same diagnosis with the same line numbers.
+//
+// A value is hidden for any of four reasons:
+//
+//   - its place in a document, such as the data of a Secret (tree.go, place.go)
+//   - its name, such as DB_PASS or --token (name.go, assignment.go)
+//   - the command or address that it is part of, such as docker login -p (command.go)
+//   - its form, such as a private key or a long random string (form.go)
+//
+// Text inside JSON strings and base64 is decoded and treated the same.
 package redact
 
 import (
-	"bytes"
 	"encoding/json"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 )
 
 // Mask stands where a secret was.
 const Mask = "REDACTED"
 
 // Text returns text with its secrets hidden. The text may be anything from part of a line to several files.
-func Text(text string) string { return redact(text, 0) }
+// Redacting the result again changes nothing. Text that is [TooDense] is hidden whole.
+func Text(text string) string {
+	// Hiding one value can change how the text beside it reads, so passes repeat until one finds nothing.
+	const mostPasses = 8
+	for range mostPasses {
+		redacted := redact(text, 0)
+		if redacted == text {
+			return text
+		}
+		text = redacted
+	}
+	return hideAll(text)
+}
+
+// MaxValues bounds the lines, commas and opening brackets of a text, each of which takes memory.
+const MaxValues = 4_000_000
+
+// TooDense reports whether text is past [MaxValues].
+func TooDense(text string) bool {
+	return len(text) > MaxValues &&
+		strings.Count(text, "\n")+strings.Count(text, ",")+strings.Count(text, "[")+strings.Count(text, "{") > MaxValues
+}
+
+// Safe is [Text] for showing: control and direction characters become spaces too, but for newlines and tabs.
+func Safe(text string) string {
+	text = Text(text)
+	if shown := printable(text); shown != text {
+		return Text(shown) // a new space may set a secret apart
+	}
+	return text
+}
+
+func printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if r != '\n' && r != '\t' && unicode.IsControl(r) || r > unicode.MaxLatin1 && unicode.Is(unicode.Bidi_Control, r) {
+			return ' '
+		}
+		return r
+	}, text)
+}
+
+func hideAll(text string) string { return Mask + strings.Repeat("\n", strings.Count(text, "\n")) }
 
 // maxDepth bounds how far text is followed into strings and base64 within it. What lies deeper is hidden whole.
 const maxDepth = 6
 
+var colourCode = regexp.MustCompile(`\x1b\[[0-9;]*[A-Za-z]`)
+
 func redact(text string, depth int) string {
+	if TooDense(text) {
+		return hideAll(text)
+	}
 	if strings.Contains(text, "\x1b[") {
 		text = colourCode.ReplaceAllString(text, "") // one could stand between a key and its value
 	}
-	lines := strings.Split(text, "\n")
+	lines := strings.Split(hideByPlace(text), "\n")
 	hidePrivateKeys(lines)
-	hideBlocks(lines)
+	command := "" // the earlier lines of a command that goes on after a backslash
 	for i, line := range lines {
-		lines[i] = redactLine(line, depth)
+		redacted, ok := strings.CutPrefix(redactLine(command+line, depth), command)
+		if !ok {
+			redacted = redactLine(line, depth)
+		}
+		lines[i] = redacted
+		start, continues := strings.CutSuffix(strings.TrimRight(redacted, " \r"), ` \`)
+		if !continues || len(command)+len(start) > longestCommand {
+			command = ""
+			continue
+		}
+		command += start + " "
 	}
 	return strings.Join(lines, "\n")
 }
 
-var colourCode = regexp.MustCompile(`\x1b\[[0-9;]*[A-Za-z]`)
+const longestCommand = 1000 // bytes
 
 func redactLine(line string, depth int) string {
-	if redacted, ok := redactJSONLine(line, depth); ok {
-		return redacted
-	}
 	line, restore := setAsideEscapedStrings(line, depth)
-	return restore(hideShapes(hideValues(hideInlineObjects(line)), depth))
+	return restore(hideByForm(hideAssignments(hideInCommands(line)), depth))
 }
 
-// blockKeys are how the keys that hideBlocks looks for end in JSON.
-var blockKeys = []string{`ata":`, `"value":`, `"content`, `"manifest":`, `"env":`, `"key":`, `"variables":`, `eaders":`}
+// marker encloses the number of a string that is set aside. It is a character for private use.
+const marker = "\ue000"
 
-// redactJSONLine indents an object written on one line, if it needs that for its structure to show.
-func redactJSONLine(line string, depth int) (string, bool) {
-	text := strings.TrimSpace(line)
-	has := func(key string) bool { return strings.Contains(text, key) }
-	if len(text) < 2 || text[0] != '{' && text[0] != '[' || depth >= maxDepth || !slices.ContainsFunc(blockKeys, has) {
-		return "", false
-	}
-	const deepest = 64 // indenting takes space in proportion to depth
-	var indented, compact bytes.Buffer
-	if nesting(text) > deepest || json.Indent(&indented, []byte(text), "", " ") != nil {
-		return "", false
-	}
-	redacted := redact(indented.String(), depth+1)
-	if redacted == indented.String() {
-		return line, true
-	}
-	if json.Compact(&compact, []byte(redacted)) != nil {
-		return strings.ReplaceAll(redacted, "\n", ""), true
-	}
-	return strings.Replace(line, text, compact.String(), 1), true
-}
-
-func nesting(text string) (deepest int) {
-	depth := 0
-	for _, c := range []byte(text) {
-		switch c {
-		case '{', '[':
-			depth++
-			deepest = max(deepest, depth)
-		case '}', ']':
-			depth--
-		}
-	}
-	return deepest
-}
-
-var (
-	quotedString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
-	setAside     = regexp.MustCompile("\ue000[0-9]+\ue000")
-)
+var setAside = regexp.MustCompile(marker + "[0-9]+" + marker)
 
 // setAsideEscapedStrings redacts the JSON strings that have escapes, where user data and whole documents live.
 // It leaves markers in their place, so that the rest of the line can be redacted without breaking them.
 func setAsideEscapedStrings(line string, depth int) (marked string, restore func(string) string) {
-	if !strings.Contains(line, `\`) {
+	if !strings.Contains(line, `\`) || strings.Contains(line, marker) {
 		return line, func(line string) string { return line }
 	}
 	kept := map[string]string{}
-	marked = quotedString.ReplaceAllStringFunc(line, func(quoted string) string {
+	out := editor{text: line}
+	for at := 0; at < len(line); at++ {
+		if line[at] != '"' {
+			continue
+		}
+		from := at
+		at = closingQuote(line, at)
+		quoted := line[from:min(at+1, len(line))]
 		var text string
 		if !strings.Contains(quoted, `\`) || json.Unmarshal([]byte(quoted), &text) != nil {
-			return quoted
+			continue
 		}
-		if depth >= maxDepth {
-			return `"` + Mask + `"`
+		redacted := Mask
+		if depth < maxDepth {
+			redacted = redact(text, depth+1)
 		}
-		if redacted := redact(text, depth+1); redacted != text {
+		if redacted != text {
 			quoted = quote(redacted)
 		}
-		marker := "\ue000" + strconv.Itoa(len(kept)) + "\ue000"
-		kept[marker] = quoted[1 : len(quoted)-1]
-		return `"` + marker + `"`
-	})
-	return marked, func(line string) string {
-		return setAside.ReplaceAllStringFunc(line, func(marker string) string { return kept[marker] })
+		name := marker + strconv.Itoa(len(kept)) + marker
+		kept[name] = quoted[1 : len(quoted)-1]
+		out.replace(span{from + 1, at}, name)
+	}
+	return out.String(), func(line string) string {
+		return setAside.ReplaceAllStringFunc(line, func(name string) string { return kept[name] })
 	}
 }
 
@@ -120,27 +150,4 @@ func quote(text string) string {
 	encoder.SetEscapeHTML(false)
 	_ = encoder.Encode(text) // a string always encodes
 	return strings.TrimSuffix(out.String(), "\n")
-}
-
-var (
-	keyStart = regexp.MustCompile(`-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----["'\s]*$`)
-	keyLine  = regexp.MustCompile(`[A-Za-z0-9+/=]+(["'\s]*)$`)
-)
-
-// hidePrivateKeys hides PEM bodies, even when each line has a log's prefix or the end is cut off.
-func hidePrivateKeys(lines []string) {
-	const longestKey = 120 // lines
-	left := 0
-	for i, line := range lines {
-		switch {
-		case strings.Contains(line, "-----BEGIN ") && keyStart.MatchString(line):
-			left = longestKey
-		case left == 0:
-		case strings.Contains(line, "-----END "):
-			left = 0
-		default:
-			left--
-			lines[i] = keyLine.ReplaceAllString(line, Mask+"$1")
-		}
-	}
 }

@@ -7,17 +7,19 @@ import (
 	"io"
 	"math/rand/v2"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/joinery-sh/joinery/internal/cause"
 	"github.com/joinery-sh/joinery/internal/redact"
 )
 
-func planted(t testing.TB) string {
+func testdata(t testing.TB, name string) string {
 	t.Helper()
-	data, err := os.ReadFile("testdata/planted.txt")
+	data, err := os.ReadFile("testdata/" + name)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -39,7 +41,7 @@ func documents(t *testing.T, text string) []any {
 }
 
 func TestPlantedSecretsAreHiddenInEveryForm(t *testing.T) {
-	text := planted(t)
+	text := testdata(t, "planted.txt")
 	indented, _ := json.MarshalIndent(documents(t, text), "", "    ")
 	compact, _ := json.Marshal(documents(t, text))
 	quoted, _ := json.Marshal(map[string]string{"userData": text})
@@ -65,6 +67,50 @@ func TestPlantedSecretsAreHiddenInEveryForm(t *testing.T) {
 			}
 			documents(t, got)
 		})
+	}
+}
+
+func TestSecretsOfEveryKindAreHidden(t *testing.T) {
+	for _, text := range strings.Split(testdata(t, "hidden.txt"), "\n\n")[1:] {
+		quoted, _ := json.Marshal(text)
+		for _, form := range []string{text, strings.ReplaceAll(text, "\n", "\r\n"), "  " + strings.ReplaceAll(text, "\n", "\n  "), string(quoted)} {
+			got := redact.Text(form)
+			if strings.Contains(got, "Zq") || strings.Count(got, "keep") != strings.Count(form, "keep") {
+				t.Errorf("a secret is left, or something is lost:\n%s", got)
+				break
+			}
+		}
+	}
+}
+
+func TestWhatDiagnosisNeedsIsKept(t *testing.T) {
+	for line := range strings.Lines(testdata(t, "kept.txt")) {
+		if got := redact.Text(line); got != line {
+			t.Errorf("got  %swant %s", got, line)
+		}
+	}
+}
+
+func TestTheManualIsKept(t *testing.T) {
+	for _, entry := range cause.All() {
+		for _, text := range []string{entry.Title, entry.About, entry.Fix} {
+			if got := redact.Text(text); got != text {
+				t.Errorf("Text(%q) = %q", text, got)
+			}
+		}
+	}
+}
+
+func TestTextThatIsTooDenseIsHiddenWhole(t *testing.T) {
+	if got := redact.Text("a\n[" + strings.Repeat("1,", redact.MaxValues)); got != redact.Mask+"\n" {
+		t.Errorf("got %.40q", got)
+	}
+}
+
+func TestJSONKeepsItsLayout(t *testing.T) {
+	got := redact.JSON([]byte("{\"token\": 12345,\n \"a\u202e\": [\"DB_PASS=x\\n\\u001b\u009b\"]}"))
+	if want := "{\"token\": 12345,\n \"a \": [\"DB_PASS=REDACTED\\n  \"]}"; string(got) != want {
+		t.Errorf("got %s, want %s", got, want)
 	}
 }
 
@@ -138,15 +184,47 @@ func TestRandomKeysAreHiddenWithoutAName(t *testing.T) {
 	}
 }
 
+func TestRandomTokensAreHiddenWithoutAName(t *testing.T) {
+	const alphabet = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"
+	random := rand.New(rand.NewPCG(1, 2))
+	for size, mostMissed := range map[int]int{20: 80, 32: 30, 48: 5} {
+		missed := 0
+		for range 1000 {
+			token := make([]byte, size)
+			for i := range token {
+				token[i] = alphabet[random.IntN(len(alphabet))]
+			}
+			if strings.Contains(redact.Text("got vendor_"+string(token)), string(token)) {
+				missed++
+			}
+		}
+		if missed > mostMissed {
+			t.Errorf("%d of 1000 tokens of %d characters are not hidden", missed, size)
+		}
+	}
+}
+
 func FuzzText(f *testing.F) {
-	for document := range strings.SplitSeq(planted(f), "\n---\n") {
-		f.Add(document)
+	for _, text := range strings.Split(testdata(f, "hidden.txt"), "\n\n") {
+		for lines := range slices.Chunk(strings.SplitAfter(text, "\n"), 6) {
+			f.Add(strings.Join(lines, ""))
+		}
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		if got := redact.Text(text); strings.Count(got, "\n") != strings.Count(text, "\n") {
+		got := redact.Text(text)
+		if strings.Count(got, "\n") != strings.Count(text, "\n") {
 			t.Errorf("Text(%q) = %q, with other lines", text, got)
 		}
+		if again := redact.Text(got); again != got {
+			t.Errorf("Text(%q) = %q, and then %q", text, got, again)
+		}
 	})
+}
+
+func BenchmarkMessage(b *testing.B) {
+	for b.Loop() {
+		redact.Text("launched m6i.large in us-east-1a for 3 pods: i-0123456789abcdef0")
+	}
 }
 
 func BenchmarkText(b *testing.B) {
