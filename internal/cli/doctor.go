@@ -115,7 +115,16 @@ func (d *doctorCommand) run(cmd *cobra.Command, args []string) error {
 	case !waited, d.wait.limit == 0 && fails(result, *d.failOn):
 		return errProblem
 	}
-	return nil
+	return checkRefused(result.Unread)
+}
+
+// checkRefused fails if some input was past a limit: the fault may be in what was not read.
+func checkRefused(unread []evidence.Unread) error {
+	i := slices.IndexFunc(unread, func(u evidence.Unread) bool { return u.Refused })
+	if i < 0 {
+		return nil
+	}
+	return fmt.Errorf("the answer is not complete, because %s is past a limit: %s", unread[i].Source, unread[i].Reason)
 }
 
 func (d *doctorCommand) checkFlags(cmd *cobra.Command, args, paths []string) (err error) {
@@ -137,7 +146,7 @@ func (d *doctorCommand) checkFlags(cmd *cobra.Command, args, paths []string) (er
 func (d *doctorCommand) diagnose(cmd *cobra.Command, paths []string) (diagnose.Result, error) {
 	set := diagnose.NewSet()
 	options := diagnose.Options{Silence: d.silenced}
-	if err := collect.Files(cmd.Context(), set, paths, cmd.InOrStdin()); err != nil {
+	if err := collect.Files(set, paths, cmd.InOrStdin()); err != nil {
 		return diagnose.Result{}, err
 	}
 	if d.live {

@@ -2,7 +2,6 @@
 package collect
 
 import (
-	"context"
 	"errors"
 	"io"
 	"io/fs"
@@ -16,20 +15,8 @@ import (
 const Stdin = "stdin"
 
 // Files gives the sink every file under the paths, where "-" is stdin. A path that does not exist is an error.
-// Any other file that cannot be read is noted, and the rest are still read. After an error, the sink must not be used.
-func Files(ctx context.Context, sink unpack.Sink, paths []string, stdin io.Reader) error {
-	// A read from a terminal or a pipe cannot be interrupted, so it is left behind.
-	done := make(chan error, 1)
-	go func() { done <- readFiles(ctx, sink, paths, stdin) }()
-	select {
-	case err := <-done:
-		return err
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
-func readFiles(ctx context.Context, sink unpack.Sink, paths []string, stdin io.Reader) error {
+// Any other file that cannot be read is noted, and the rest are still read.
+func Files(sink unpack.Sink, paths []string, stdin io.Reader) error {
 	w := fileWalker{sink: sink, seen: map[string]bool{}}
 	for _, path := range paths {
 		if path == "-" {
@@ -39,9 +26,9 @@ func readFiles(ctx context.Context, sink unpack.Sink, paths []string, stdin io.R
 		if _, err := os.Stat(path); err != nil {
 			return err
 		}
-		w.visit(ctx, path, true)
+		w.visit(path, true)
 	}
-	return ctx.Err()
+	return nil
 }
 
 type fileWalker struct {
@@ -49,8 +36,8 @@ type fileWalker struct {
 	seen map[string]bool // real paths, so that links neither loop nor repeat a file
 }
 
-func (w fileWalker) visit(ctx context.Context, path string, named bool) {
-	if err := w.read(ctx, path, named); err != nil {
+func (w fileWalker) visit(path string, named bool) {
+	if err := w.read(path, named); err != nil {
 		if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 			err = pathErr.Err
 		}
@@ -58,7 +45,7 @@ func (w fileWalker) visit(ctx context.Context, path string, named bool) {
 	}
 }
 
-func (w fileWalker) read(ctx context.Context, path string, named bool) error {
+func (w fileWalker) read(path string, named bool) error {
 	info, err := os.Stat(path)
 	switch {
 	case err != nil:
@@ -68,8 +55,8 @@ func (w fileWalker) read(ctx context.Context, path string, named bool) error {
 	case info.IsDir():
 		entries, err := os.ReadDir(path)
 		for _, entry := range entries {
-			if ctx.Err() == nil && !unpack.IsClutter(entry.Name()) {
-				w.visit(ctx, filepath.Join(path, entry.Name()), false)
+			if !unpack.IsClutter(entry.Name()) {
+				w.visit(filepath.Join(path, entry.Name()), false)
 			}
 		}
 		return err

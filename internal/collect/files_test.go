@@ -13,7 +13,8 @@ import (
 
 type recorder []string
 
-func (r *recorder) Skip(source, _ string) { *r = append(*r, source+" unread") }
+func (r *recorder) Skip(source, _ string)   { *r = append(*r, source+" unread") }
+func (r *recorder) Refuse(source, _ string) { *r = append(*r, source+" refused") }
 
 func (r *recorder) Read(source string, text io.Reader) error {
 	data, err := io.ReadAll(text)
@@ -34,7 +35,7 @@ func TestFilesReadsEachFileOnce(t *testing.T) {
 		}
 	}
 	var got recorder
-	if err := collect.Files(t.Context(), &got, []string{"in", "./in/a.log", "-"}, strings.NewReader("c")); err != nil {
+	if err := collect.Files(&got, []string{"in", "./in/a.log", "-"}, strings.NewReader("c")); err != nil {
 		t.Fatal(err)
 	}
 	if diff := cmp.Diff(recorder{"in/a.log a", "in/b.log b", "in/broken unread", "stdin c"}, got); diff != "" {

@@ -113,7 +113,7 @@ func Run(facts *evidence.Facts, opts Options) Result {
 		r.Verdict = Undetermined
 		r.Suspects, r.Notes = q.suspects(open, r.Findings, opts.Silence), q.notes()
 	}
-	return finish(r)
+	return finish(r, facts)
 }
 
 // check runs every rule, and joins the findings that say the same.
@@ -236,7 +236,7 @@ func (q *inquiry) coverage(findings []Finding) (checked []cause.ID, notChecked [
 const maxEvidence = 6
 
 // finish gives the result its public form: redacted, bounded and with no null list.
-func finish(r Result) Result {
+func finish(r Result, facts *evidence.Facts) Result {
 	clean := func(texts []string) []string {
 		texts = distinct(texts)
 		for i := range texts {
@@ -248,7 +248,7 @@ func finish(r Result) Result {
 		refs = distinct(refs)
 		refs = refs[:min(len(refs), maxEvidence)]
 		for i := range refs {
-			refs[i].Text = redact.Text(refs[i].Text)
+			refs[i] = facts.RedactRef(refs[i])
 		}
 		return refs
 	}
@@ -256,7 +256,7 @@ func finish(r Result) Result {
 		f := &r.Findings[i]
 		f.Subjects, f.Evidence, f.Explains = distinct(f.Subjects), cite(f.Evidence), distinct(f.Explains)
 		f.Summary, f.Fix.Summary, f.Fix.Commands = redact.Text(f.Summary), redact.Text(f.Fix.Summary), clean(f.Fix.Commands)
-		f.Fix.Edits = finishEdits(f.Fix.Edits)
+		f.Fix.Edits = finishEdits(f.Fix.Edits, facts)
 	}
 	for i := range r.Symptoms {
 		r.Symptoms[i].Evidence = cite(r.Symptoms[i].Evidence)
@@ -273,19 +273,12 @@ func finish(r Result) Result {
 	return r
 }
 
-// finishEdits keeps one edit a place, and redacts each as a whole, since a secret can span lines.
-func finishEdits(edits []evidence.Edit) []evidence.Edit {
-	clean := func(lines []string) []string {
-		if len(lines) == 0 {
-			return []string{}
-		}
-		return strings.Split(redact.Text(strings.Join(lines, "\n")), "\n")
-	}
+// finishEdits keeps one edit a place, redacted.
+func finishEdits(edits []evidence.Edit, facts *evidence.Facts) []evidence.Edit {
 	kept := []evidence.Edit{}
 	for _, e := range edits {
 		if !slices.ContainsFunc(kept, func(k evidence.Edit) bool { return k.Source == e.Source && k.Line == e.Line }) {
-			e.Remove, e.Add = clean(e.Remove), clean(e.Add)
-			kept = append(kept, e)
+			kept = append(kept, facts.RedactEdit(e))
 		}
 	}
 	return kept

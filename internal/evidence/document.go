@@ -14,7 +14,7 @@ func (s *splitter) readJSON(p *passage) {
 	}
 	doc := parseJSON(p)
 	if doc == nil {
-		s.refuse(fmt.Sprintf("line %d: %v", p.first, errTooDeep))
+		s.noteError(fmt.Errorf("line %d: %w", p.first, errTooComplex))
 		s.scanLines(p)
 		return
 	}
@@ -26,7 +26,7 @@ func (s *splitter) readJSON(p *passage) {
 func (s *splitter) readYAML(p *passage, keys map[string]bool) {
 	doc, err := parseYAML(p)
 	if err != nil && (doc == nil || keys["apiVersion"] && keys["kind"] || keys["machine"]) {
-		s.refuse(err.Error())
+		s.noteError(err)
 	}
 	switch {
 	case doc != nil && s.readDocument(doc):
@@ -207,15 +207,19 @@ var (
 // It returns true if the line needs no searching.
 func (s *splitter) plain(number int, line []byte) bool {
 	s.heading = append(s.heading[:0], line[:min(len(line), maxMessage)]...)
+	if !s.reserve(number, 0, 0) {
+		return false
+	}
 	text := strings.TrimSpace(string(s.heading))
 	p := &passage{source: s.source, first: number, lines: []string{text}, command: s.command}
 	at := p.value(number, scalar)
-	if len(s.command.Words) > 0 {
+	if len(s.command.Words) > 0 && s.reserveOutput(number, len(text)) {
 		if number == s.command.Ref.Line+1 {
 			s.readPrinted(p)
 		}
 		s.set.output = append(s.set.output, at.with(text))
 	}
+	p.set = s.set // only what is kept from here on counts
 	switch {
 	case strings.HasPrefix(text, "No resources found"):
 		wanted, _ := s.command.target()

@@ -147,7 +147,7 @@ func TestBadInputIsListedAndTheRestIsKept(t *testing.T) {
 	for reason, text := range map[string]string{
 		"not text":            "\x7fELF\x02\x01\x01\x00\x00\x00\x00\x00\x03\x01\x02\x04\x05",
 		"line 1: nested more": `{"a":` + strings.Repeat("[", 1000),
-		"aliases expand it":   laughs,
+		"aliases expanded":    laughs,
 		"line 5:":             "# a comment\napiVersion: v1\nkind: Node\nmetadata:\n  name: a: b\n",
 	} {
 		f := factsOf(text, nodeYAML)

@@ -48,6 +48,8 @@ type Facts struct {
 	claims     map[string]int
 	pods       map[string][]int
 	settings   map[string][]Setting
+	passages   []*passage
+	redacted   map[window][]string
 }
 
 // A Listing says that the evidence lists the objects of a kind, even if there were none.
@@ -63,7 +65,7 @@ type Listing struct {
 func (s *Set) Facts() *Facts {
 	f := &Facts{
 		Events: s.events, Listings: s.listings, Documents: s.documents, Tables: s.tables, Commands: s.commands,
-		Output: s.output, Messages: s.messages, Unread: s.unread,
+		Output: s.output, Messages: s.messages, passages: s.passages, redacted: map[window][]string{},
 		byPhrase: map[string][]*Message{}, nodes: map[string]int{}, claims: map[string]int{}, pods: map[string][]int{},
 	}
 	for _, o := range join(s.objects) {
@@ -84,6 +86,7 @@ func (s *Set) Facts() *Facts {
 	for _, op := range f.Azure.Operations {
 		f.saw(op.Time)
 	}
+	f.Unread = s.unread // last, since documents inside documents can be refused too
 	return f
 }
 

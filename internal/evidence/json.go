@@ -10,23 +10,24 @@ import (
 type jsonReader struct {
 	from     *passage
 	row, col int
-	tooDeep  bool
+	room     int // values that may still be made
+	refused  bool
 }
 
-// parseJSON returns the document in p, or nil if it is nested beyond MaxDepth.
+// parseJSON returns the document in p, or nil if it is past MaxDepth or MaxValues.
 // Members with no enclosing braces are read as one object.
 func parseJSON(p *passage) *Value {
-	r := jsonReader{from: p}
+	r := jsonReader{from: p, room: p.room()}
 	var doc *Value
 	if r.peek() == '"' {
 		doc = p.value(r.line(), mapping)
-		for r.peek() != 0 && !r.tooDeep {
+		for r.peek() != 0 && !r.refused {
 			r.members(doc, 1)
 		}
 	} else {
 		doc = r.value(0)
 	}
-	if r.tooDeep {
+	if r.refused {
 		return nil
 	}
 	return doc
@@ -55,9 +56,10 @@ func (r *jsonReader) peek() byte {
 func (r *jsonReader) value(depth int) *Value {
 	c := r.peek()
 	v := r.from.value(r.line(), scalar)
+	r.room--
 	switch {
-	case depth > MaxDepth:
-		r.tooDeep, r.row = true, len(r.from.lines)
+	case depth > MaxDepth, r.room < 0:
+		r.refused, r.row = true, len(r.from.lines)
 	case c == '{' || c == '[':
 		r.col++
 		v.shape = list

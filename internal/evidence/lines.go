@@ -12,6 +12,9 @@ import (
 
 const readBuffer = 64 << 10
 
+// LongLine is the length from which a line, unless it is JSON, is read in pieces that share a number.
+const LongLine = 16 * readBuffer
+
 // ErrBinary is the reason given for a source that is not text.
 var ErrBinary = errors.New("not text")
 
@@ -84,7 +87,7 @@ func eachLine(in *bufio.Reader, visit func(number int, line []byte)) error {
 	for number := 1; ; {
 		line, err := in.ReadSlice('\n')
 		if errors.Is(err, bufio.ErrBufferFull) {
-			if long = append(long, line...); len(long) >= MaxDocument || !opensJSON(long) && len(long) >= 16*readBuffer {
+			if long = append(long, line...); len(long) >= MaxDocument || !opensJSON(long) && len(long) >= LongLine {
 				visit(number, long)
 				long = long[:0]
 			}

@@ -19,11 +19,15 @@ import (
 )
 
 // Limits on documents. Text beyond them is still searched for messages, and the source is listed
-// as unread. Logs have no limit.
+// as refused. Logs have no limit.
 const (
 	MaxDocument  = 64 << 20  // bytes in one YAML or JSON document, table or description
 	MaxDocuments = 512 << 20 // bytes in all of them
 	MaxDepth     = 100
+	// A value takes about 100 bytes of memory, however short its text.
+	MaxValues      = 2_000_000 // in one document, counted by its lines, commas and brackets, with aliases expanded
+	MaxTotalValues = 8_000_000
+	MaxOutput      = 500_000 // plain lines that commands printed
 )
 
 // A Set collects evidence. It is not safe for concurrent use.
@@ -40,9 +44,11 @@ type Set struct {
 	listings  []Listing
 	messages  []*Message
 	unread    []Unread
+	passages  []*passage // of several lines, for [Facts.RedactRef]
 
 	perPhrase      []int // messages kept
 	spent, held    int   // bytes of messages and of documents
+	values         int   // made so far
 	streams, order int
 }
 
@@ -50,6 +56,8 @@ type Set struct {
 type Unread struct {
 	Source string `json:"source"`
 	Reason string `json:"reason"`
+	// Refused says that it is past a limit, and not merely damaged or out of reach.
+	Refused bool `json:"refused,omitempty"`
 }
 
 // NewSet returns an empty set that keeps the messages which hold one of the phrases.
@@ -91,6 +99,17 @@ func (s *Set) ReadOutput(source, command string, r io.Reader) error {
 // Skip lists a source as unread.
 func (s *Set) Skip(source, reason string) {
 	s.unread = append(s.unread, Unread{Source: source, Reason: reason})
+}
+
+// Refuse lists a source as past a limit. Only the first reason for each source is kept.
+func (s *Set) Refuse(source, reason string) {
+	last := len(s.unread) - 1
+	switch {
+	case last < 0 || s.unread[last].Source != source:
+		s.unread = append(s.unread, Unread{Source: source, Reason: reason, Refused: true})
+	case !s.unread[last].Refused:
+		s.unread[last] = Unread{Source: source, Reason: reason, Refused: true}
+	}
 }
 
 // Listed records that every object of the kinds, such as "DaemonSet", has been added, so that the

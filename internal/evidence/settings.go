@@ -35,17 +35,20 @@ func (f *Facts) Value(path ...string) *Value {
 // configured are the programs whose environment says something about nodes.
 var configured = []string{"karpenter", "joinery", "aws-node", "cilium", "calico", "flannel", "termination-handler"}
 
+// HasSettings reports whether the environment of the object with that name is evidence.
+func HasSettings(name string) bool { return containsAny(name, configured...) }
+
 func (f *Facts) readSettings() {
 	f.settings = map[string][]Setting{}
 	for _, o := range f.Objects {
-		if containsAny(o.Name, configured...) && o.Kind != "CustomResourceDefinition" {
+		if HasSettings(o.Name) && o.Kind != "CustomResourceDefinition" {
 			f.findSettings(o.Doc(), o.Name)
 		}
 	}
 	seen := map[string]bool{}
 	for _, p := range f.Pods {
 		// One pod of a DaemonSet speaks for the rest.
-		if containsAny(p.Name, configured...) && (p.GenerateName == "" || !seen[p.GenerateName]) {
+		if HasSettings(p.Name) && (p.GenerateName == "" || !seen[p.GenerateName]) {
 			seen[p.GenerateName] = true
 			f.findSettings(p.Doc().Get("spec"), p.Name)
 		}

@@ -2,6 +2,7 @@ package evidence
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"strings"
 )
@@ -19,6 +20,7 @@ type splitter struct {
 	heading  []byte // the last plain line, which a rule of dashes makes a table's header
 	misses   int    // blocks and plain lines since the last command; past maxMisses this is a log
 	oversize bool
+	full     bool // the set can hold no more, and that has been noted
 	stamped  bool // a CI job is putting the time before every line
 }
 
@@ -39,6 +41,7 @@ type block struct {
 	kind   blockKind
 	indent int
 	size   int
+	values int             // an estimate, made before the block is parsed
 	depth  int             // of open JSON brackets
 	keys   map[string]bool // at the top level of YAML
 	upper  bool            // those keys are capitalised
@@ -93,7 +96,10 @@ func (s *splitter) feed(number int, line []byte) {
 func (s *splitter) open(number int, line []byte) bool {
 	indent := indentOf(line)
 	text := line[indent:]
-	b := block{passage: passage{source: s.source, first: number}, indent: indent}
+	b := block{passage: passage{source: s.source, first: number, set: s.set}, indent: indent}
+	if s.full {
+		return false
+	}
 	if command, ok := commandIn(text); ok {
 		b.kind, line = commandBlock, command
 	} else if s.misses >= maxMisses && !bytes.HasPrefix(text, []byte("apiVersion:")) && string(line) != "{" ||
@@ -131,8 +137,11 @@ func (s *splitter) extend(line []byte) {
 			b.keys[text[b.indent:b.indent+end]] = true
 		}
 	}
-	if b.size += len(line) + 16; b.size > MaxDocument {
-		s.refuse(fmt.Sprintf("line %d: a document over %d MiB was searched for messages only", b.first, MaxDocument>>20))
+	b.size += len(line) + 16
+	b.values += countValues(text, b.kind)
+	if b.size > MaxDocument || b.values > MaxValues {
+		s.set.Refuse(s.source, fmt.Sprintf("line %d: a document over %d MiB or %d million values was searched for messages only",
+			b.first, MaxDocument>>20, MaxValues/1_000_000))
 		s.scanLines(&b.passage)
 		s.block, s.oversize, s.misses = nil, true, maxMisses
 		return
@@ -217,19 +226,24 @@ func (s *splitter) flush() {
 		return
 	}
 	if b.kind == commandBlock {
-		s.startCommand(parseCommand(Ref{Source: s.source, Line: b.first}, strings.Join(b.lines, " ")))
+		if s.reserve(b.first, b.size, b.values) {
+			s.set.values += b.values
+			s.startCommand(parseCommand(Ref{Source: s.source, Line: b.first}, strings.Join(b.lines, " ")))
+		}
 		return
 	}
 	if s.answers++; s.answers == 1 || b.kind != jsonBlock && s.command.Has("kubectl") || strings.Contains(s.command.Ref.Text, "<<") {
 		b.command = s.command
 	}
-	if s.set.held += b.size; s.set.held > MaxDocuments {
-		s.refuse(fmt.Sprintf("line %d: documents beyond %d MiB in all were searched for messages only", b.first, MaxDocuments>>20))
+	if !s.reserve(b.first, b.size, b.values) {
 		s.scanLines(&b.passage)
 		s.misses = maxMisses
 		return
 	}
 	s.misses++
+	if len(b.lines) > 1 {
+		s.set.passages = append(s.set.passages, &b.passage)
+	}
 	switch p := &b.passage; b.kind {
 	case jsonBlock:
 		s.readJSON(p)
@@ -266,10 +280,14 @@ func (s *splitter) scanLines(p *passage) {
 	}
 }
 
-// refuse notes the first part of the source that could not be read in full.
-func (s *splitter) refuse(reason string) {
-	if n := len(s.set.unread); n == 0 || s.set.unread[n-1].Source != s.source {
-		s.set.Skip(s.source, reason)
+// noteError notes the first part of the source that could not be read in full.
+func (s *splitter) noteError(err error) {
+	last := len(s.set.unread) - 1
+	switch {
+	case errors.Is(err, errTooComplex):
+		s.set.Refuse(s.source, err.Error())
+	case last < 0 || s.set.unread[last].Source != s.source:
+		s.set.Skip(s.source, err.Error())
 	}
 }
 

@@ -45,6 +45,7 @@ type passage struct {
 	lines   []string
 	command Command
 	yaml    bool // the lines are well-formed YAML, so they can be edited
+	set     *Set // counts its values; nil for a live object
 }
 
 func (p *passage) text(line int) string {
@@ -55,6 +56,9 @@ func (p *passage) text(line int) string {
 }
 
 func (p *passage) value(line int, s shape) *Value {
+	if p.set != nil {
+		p.set.values++
+	}
 	return &Value{from: p, line: int32(line), shape: s}
 }
 

@@ -9,12 +9,15 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-var errTooDeep = fmt.Errorf("nested more than %d deep, or aliases expand it too far", MaxDepth)
+var errTooComplex = fmt.Errorf("nested more than %d deep, or too large with its aliases expanded", MaxDepth)
 
 // parseYAML reads p as one YAML document. If it is malformed, the error says where, and the
 // value is what the indentation alone gives.
 func parseYAML(p *passage) (*Value, error) {
 	text := strings.Join(p.lines, "\n") + "\n"
+	if countValues(text, yamlBlock) > p.room() {
+		return nil, fmt.Errorf("line %d: %w", p.first, errTooComplex)
+	}
 	var root yaml.Node
 	if err := yaml.Unmarshal([]byte(text), &root); err != nil {
 		return parseOutline(p, false), renumber(err, p.first)
@@ -22,10 +25,10 @@ func parseYAML(p *passage) (*Value, error) {
 	if len(root.Content) == 0 {
 		return nil, nil // an empty document
 	}
-	c := yamlConverter{from: p, budget: len(text) + 10_000}
+	c := yamlConverter{from: p, budget: min(len(text)+10_000, p.room())}
 	doc := c.convert(root.Content[0], 0)
 	if c.budget < 0 {
-		return nil, fmt.Errorf("line %d: %w", p.first, errTooDeep)
+		return nil, fmt.Errorf("line %d: %w", p.first, errTooComplex)
 	}
 	p.yaml = true
 	return doc, nil
@@ -50,7 +53,9 @@ type yamlConverter struct {
 
 func (c *yamlConverter) convert(n *yaml.Node, depth int) *Value {
 	v := c.from.value(c.from.first+min(n.Line, len(c.from.lines))-1, scalar)
-	if c.budget--; c.budget < 0 || depth > MaxDepth {
+	const bytesPerValue = 256 // a long string is searched again at each of its aliases
+	c.budget -= 1 + len(n.Value)/bytesPerValue
+	if c.budget < 0 || depth > MaxDepth {
 		c.budget = -1
 		return v
 	}
@@ -102,11 +107,14 @@ func (v *Value) embedded() []*Value {
 	if v == nil || v.shape != scalar {
 		return []*Value{v}
 	}
-	whole := &passage{source: v.from.source, first: int(v.line) + 1, command: v.from.command}
+	whole := &passage{source: v.from.source, first: int(v.line) + 1, command: v.from.command, set: v.from.set}
 	literal := strings.HasSuffix(strings.TrimRight(v.from.text(int(v.line)), "+-"), "|")
-	if literal {
+	switch {
+	case literal:
 		whole.lines = v.body()
-	} else {
+	case strings.Count(v.Text, "\n") > MaxValues:
+		whole.lines = []string{v.Text} // to be refused
+	default:
 		whole.lines = strings.Split(v.Text, "\n")
 	}
 	var docs []*Value
@@ -117,14 +125,20 @@ func (v *Value) embedded() []*Value {
 		}
 		part := *whole
 		part.first, part.lines, start = whole.first+start, whole.lines[start:i], i+1
-		if doc, _ := parseYAML(&part); doc != nil {
+		doc, err := parseYAML(&part)
+		if errors.Is(err, errTooComplex) && part.set != nil {
+			part.set.Refuse(part.source, err.Error())
+			break
+		}
+		if doc != nil {
 			docs = append(docs, doc)
 		}
 	}
+	noLines := &passage{source: v.from.source}
 	for _, doc := range docs {
 		if !literal { // the text has no lines of its own
 			for k := range doc.All() {
-				k.from, k.line = &passage{source: v.from.source}, v.line
+				k.from, k.line = noLines, v.line
 			}
 		}
 	}

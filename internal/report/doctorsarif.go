@@ -92,7 +92,7 @@ func DiagnosisSARIF(w io.Writer, r diagnose.Result) error {
 		add(rule, f.Severity, strings.Join(append([]string{f.Summary + ". " + f.Fix.Summary}, f.Fix.Commands...), "\n"), f.Evidence)
 	}
 	invocation := &run.Invocations[0]
-	invocation.Successful = true
+	invocation.Successful = !slices.ContainsFunc(r.Unread, func(u evidence.Unread) bool { return u.Refused })
 	for _, u := range r.Unread {
 		note := sarifResult{Level: diagnose.Warning, Message: sarifText{"Not read: " + u.Source + ": " + u.Reason}}
 		invocation.Notifications = append(invocation.Notifications, note)

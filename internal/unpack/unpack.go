@@ -31,6 +31,7 @@ const (
 var (
 	errTooDeep  = errors.New("archives are nested too deeply")
 	errTooMany  = fmt.Errorf("the archive holds more than %d files", maxFiles)
+	errLargeZip = fmt.Errorf("a zip of more than %d MiB must be given as a file of its own", maxBufferedZip>>20)
 	errTooLarge = fmt.Errorf("the archive expands to more than %d times its size or %d GiB", maxRatio, maxExpanded>>30)
 )
 
@@ -40,6 +41,8 @@ type Sink interface {
 	Read(source string, text io.Reader) error
 	// Skip notes a file that could not be read, or not to its end.
 	Skip(source, reason string)
+	// Refuse notes a file that is past a limit.
+	Refuse(source, reason string)
 }
 
 // Into gives the sink r or, if r is an archive, each file in it, named SOURCE/PATH.
@@ -56,6 +59,9 @@ func Into(sink Sink, source string, r io.Reader) {
 		return n, err
 	})
 	w.walk(source, counted, 0)
+	if w.exceeded != nil {
+		sink.Refuse(source, w.exceeded.Error())
+	}
 }
 
 type regularFile interface {
@@ -72,10 +78,13 @@ type walker struct {
 }
 
 func (w *walker) walk(source string, r io.Reader, depth int) {
-	if err := w.read(source, bufio.NewReader(r), depth); err != nil {
-		if errors.Is(err, io.ErrUnexpectedEOF) {
-			err = errors.New("the file is cut short")
-		}
+	switch err := w.read(source, bufio.NewReader(r), depth); {
+	case err == nil, errors.Is(err, w.exceeded): // Into reports that, once
+	case errors.Is(err, errTooDeep), errors.Is(err, errLargeZip):
+		w.sink.Refuse(source, err.Error())
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		w.sink.Skip(source, "the file is cut short")
+	default:
 		w.sink.Skip(source, err.Error())
 	}
 }
@@ -139,7 +148,7 @@ func (w *walker) readZip(source string, r io.Reader, depth int) error {
 			return err
 		}
 		if len(data) > maxBufferedZip {
-			return fmt.Errorf("a zip of more than %d MiB must be given as a file of its own", maxBufferedZip>>20)
+			return errLargeZip
 		}
 		file = io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data)))
 	}

@@ -18,7 +18,8 @@ import (
 // recorder keeps the start of each file, or why it was not read.
 type recorder map[string]string
 
-func (r recorder) Skip(source, reason string) { r[source] = "unread: " + reason }
+func (r recorder) Skip(source, reason string)   { r[source] = "unread: " + reason }
+func (r recorder) Refuse(source, reason string) { r[source] = "refused: " + reason }
 
 func (r recorder) Read(source string, text io.Reader) error {
 	start, err := io.ReadAll(io.LimitReader(text, 20))
@@ -78,12 +79,12 @@ func TestInto(t *testing.T) {
 		"gzip":      {gz("text"), recorder{"in": "text"}},
 		"tar.gz":    {gz(tarOf("./a/b.log", "b", "../../c", "c", "a/._b.log", "junk")), recorder{"in/a/b.log": "b", "in/c": "c"}},
 		"nested":    {zipOf("x.tgz", gz(tarOf("y.gz", gz("y"))), "__MACOSX/x", "junk"), recorder{"in/x.tgz/y.gz": "y"}},
-		"too deep":  {gz(gz(gz(gz(gz(gz(gz("x"))))))), recorder{"in": "unread: archives are nested too deeply"}},
+		"too deep":  {gz(gz(gz(gz(gz(gz(gz("x"))))))), recorder{"in": "refused: archives are nested too deeply"}},
 		"encrypted": {"age-encryption.org/v1\n", recorder{"in": "unread: the file is encrypted: run talosctl support again with --no-encryption"}},
 		"cut short": {long[:len(long)/2], recorder{"in/a": "first", "in/b": "unread: unexpected EOF", "in": "unread: the file is cut short"}},
 		"bomb": {
 			gz(strings.Repeat(gz(strings.Repeat("0", 1<<20)), 10_000)),
-			recorder{"in": "unread: the archive expands to more than 500 times its size or 32 GiB"},
+			recorder{"in": "refused: the archive expands to more than 500 times its size or 32 GiB"},
 		},
 	}
 	for name, test := range tests {

@@ -3,7 +3,6 @@ package engine
 
 import (
 	"bytes"
-	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -12,6 +11,7 @@ import (
 	"github.com/joinery-sh/joinery/internal/evidence"
 	"github.com/joinery-sh/joinery/internal/postmortem"
 	"github.com/joinery-sh/joinery/internal/redact"
+	"github.com/joinery-sh/joinery/internal/transcript"
 	"github.com/joinery-sh/joinery/internal/unpack"
 )
 
@@ -56,8 +56,10 @@ func read(sink unpack.Sink, files []File) {
 const (
 	linesShown = 2 // on each side of a cited line
 	// linesRead are redacted together with those, since a line can be secret for where it stands.
-	linesRead   = 200
-	longestLine = 240
+	linesRead = 200
+	// documentLinesRead are too, if they may be part of a document: its keys can be far from what they hold.
+	documentLinesRead = 20_000
+	longestLine       = 240
 )
 
 // A quoter reads the evidence a second time, for the lines around those that are cited.
@@ -72,7 +74,8 @@ func (q quoter) cite(refs []evidence.Ref) {
 	}
 }
 
-func (quoter) Skip(string, string) {}
+func (quoter) Skip(string, string)   {}
+func (quoter) Refuse(string, string) {}
 
 func (q quoter) Read(source string, r io.Reader) error {
 	cited := q.cited[source]
@@ -85,12 +88,14 @@ func (q quoter) Read(source string, r io.Reader) error {
 	var numbers []int
 	var lines []string
 	err := evidence.Lines(r, func(number int, line []byte) {
-		if near(number, linesRead) {
+		const longestKey = 80
+		inDocument := len(line) < longestKey || line[0] == ' ' || line[0] == '\t'
+		if near(number, linesRead) || inDocument && near(number, documentLinesRead) {
 			numbers, lines = append(numbers, number), append(lines, string(line[:min(len(line), 16*longestLine)]))
 		}
 	})
 	q.context[source] = map[int]string{}
-	for i, line := range strings.Split(redact.Text(strings.Join(lines, "\n")), "\n") {
+	for i, line := range strings.Split(redact.Safe(strings.Join(lines, "\n")), "\n") {
 		if i < len(numbers) && near(numbers[i], linesShown) {
 			if len(line) > longestLine {
 				line = strings.ToValidUTF8(line[:longestLine], "") + "…"
@@ -101,47 +106,9 @@ func (q quoter) Read(source string, r io.Reader) error {
 	return err
 }
 
-// MaxRedacted is the most text that Redacted gives: far more than an issue takes.
-const MaxRedacted = 64 << 20
-
-// Redacted returns the text of all the files with their secrets hidden, each under its name if there are several.
+// Redacted returns the text of all the files with their secrets hidden, as joinery redact prints it.
 func Redacted(files []File) string {
-	var all transcript
+	var all transcript.Transcript
 	read(&all, files)
-	var out strings.Builder
-	for _, part := range all.parts {
-		if len(all.parts) > 1 {
-			fmt.Fprintf(&out, "==> %s <==\n", part.name)
-		}
-		out.WriteString(redact.Text(part.text))
-	}
-	return out.String()
-}
-
-type transcript struct {
-	parts []part
-	size  int
-}
-
-type part struct{ name, text string }
-
-func (t *transcript) Skip(source, reason string) {
-	t.parts = append(t.parts, part{source, "(not read: " + reason + ")\n"})
-}
-
-func (t *transcript) Read(source string, r io.Reader) error {
-	var text strings.Builder
-	err := evidence.Lines(r, func(_ int, line []byte) {
-		if t.size += len(line) + 1; t.size <= MaxRedacted {
-			text.Write(line)
-			text.WriteByte('\n')
-		}
-	})
-	if t.size > MaxRedacted {
-		text.WriteString("(the rest is left out)\n")
-	}
-	if t.parts = append(t.parts, part{source, text.String()}); err != nil {
-		t.Skip(source, err.Error())
-	}
-	return err
+	return all.String()
 }

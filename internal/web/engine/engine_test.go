@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -22,5 +23,13 @@ func TestRedactedNamesEachFile(t *testing.T) {
 	got := engine.Redacted([]engine.File{{Name: "a", Data: utf16}, {Name: "b", Data: []byte("plain")}})
 	if want := "==> a <==\ntoken=REDACTED\n==> b <==\nplain\n"; got != want {
 		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestContextIsRedactedFarFromItsKey(t *testing.T) {
+	config := "- content: |\n" + strings.Repeat("    hunter\n", 1000) + "running with swap on is not supported\n"
+	answer := engine.Diagnose([]engine.File{{Name: "paste", Data: []byte(config)}})
+	if got := answer.Context["paste"][1001]; got != "    # REDACTED" {
+		t.Errorf("got %q", got)
 	}
 }
