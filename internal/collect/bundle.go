@@ -2,12 +2,12 @@ package collect
 
 import (
 	"archive/tar"
-	"bytes"
 	"compress/gzip"
 	"errors"
 	"fmt"
 	"io"
 	"regexp"
+	"strings"
 	"time"
 
 	"go.yaml.in/yaml/v3"
@@ -24,7 +24,6 @@ func (s *Snapshot) WriteBundle(w io.Writer, now time.Time) error {
 	compressed := gzip.NewWriter(w)
 	archive := tar.NewWriter(compressed)
 	add := func(name, text string) error {
-		text = redact.Text(text)
 		if err := archive.WriteHeader(&tar.Header{Name: name, Mode: 0o600, Size: int64(len(text)), ModTime: now}); err != nil {
 			return err
 		}
@@ -46,7 +45,7 @@ func (s *Snapshot) WriteBundle(w io.Writer, now time.Time) error {
 		}
 	}
 	for _, o := range s.outputs {
-		if err := add(unsafeInName.ReplaceAllString(o.source, "_")+".txt", "$ "+o.command+"\n"+string(o.text)); err != nil {
+		if err := add(unsafeInName.ReplaceAllString(o.source, "_")+".txt", redact.Text("$ "+o.command+"\n"+string(o.text))); err != nil {
 			return fmt.Errorf("writing %s: %w", o.source, err)
 		}
 	}
@@ -55,8 +54,22 @@ func (s *Snapshot) WriteBundle(w io.Writer, now time.Time) error {
 
 var unsafeInName = regexp.MustCompile(`[^\w./-]+|\.\.+`)
 
-// yaml returns the list as kubectl would print it, but a page to a document, so that none grows too large to parse.
+// yaml returns the list as kubectl would print it, but with only the fields that rules read, and redacted.
+// Each page is a document, so that none grows too large to parse.
 func (l list) yaml() (string, error) {
+	var pages []string
+	for start := 0; start == 0 || start < len(l.objects); start += pageSize {
+		page, err := pageOf(l.kind, l.objects[start:min(start+pageSize, len(l.objects))])
+		if err != nil {
+			return "", err
+		}
+		pages = append(pages, redact.Text(page))
+	}
+	return l.command() + "\n" + strings.Join(pages, "---\n"), nil
+}
+
+// command returns the comment that starts the list's file.
+func (l list) command() string {
 	command := "# kubectl get " + l.name
 	if l.scope != clusterWide {
 		command += " --all-namespaces"
@@ -65,24 +78,23 @@ func (l list) yaml() (string, error) {
 	if !l.whole {
 		command += " | (only some of them)"
 	}
-	out := bytes.NewBufferString(command + "\n")
-	encoder := yaml.NewEncoder(out)
-	encoder.SetIndent(2)
-	encoder.CompactSeqIndent()
-	for start := 0; start == 0 || start < len(l.objects); start += pageSize {
-		items := []map[string]any{}
-		for _, object := range l.objects[start:min(start+pageSize, len(l.objects))] {
-			item, err := runtime.DefaultUnstructuredConverter.ToUnstructured(object)
-			if err != nil {
-				return "", err
-			}
-			items = append(items, item)
-		}
-		if err := encoder.Encode(map[string]any{"apiVersion": "v1", "kind": "List", "items": items}); err != nil {
+	return command
+}
+
+func pageOf(kind string, objects []runtime.Object) (string, error) {
+	items := []map[string]any{}
+	for _, object := range objects {
+		item, err := evidenceIn(kind, object)
+		if err != nil {
 			return "", err
 		}
+		items = append(items, item)
 	}
-	err := encoder.Close()
+	var out strings.Builder
+	encoder := yaml.NewEncoder(&out)
+	encoder.SetIndent(2)
+	encoder.CompactSeqIndent()
+	err := errors.Join(encoder.Encode(map[string]any{"apiVersion": "v1", "kind": "List", "items": items}), encoder.Close())
 	return out.String(), err
 }
 

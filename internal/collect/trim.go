@@ -13,8 +13,8 @@ import (
 	"github.com/joinery-sh/joinery/internal/diagnose"
 )
 
-// trim drops what no rule reads and what is nobody else's business: how applications are configured.
-// It returns false for an object of no use.
+// trim saves memory by dropping the largest parts that no rule reads. It returns false for an object of no use.
+// What a bundle keeps is far less: see [bundled].
 func trim(object runtime.Object) (keep bool) {
 	if meta, ok := object.(metav1.Object); ok {
 		annotations := meta.GetAnnotations()

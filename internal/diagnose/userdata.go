@@ -99,6 +99,9 @@ var restarts = regexp.MustCompile(`(?m)^\s*(?:sudo )?(?:reboot|shutdown -r)\b`)
 
 // userDataProblem returns what is wrong with a class's user data, as a clause, and the remedy.
 func userDataProblem(c evidence.NodeClass, data string) (problem, remedy string) {
+	if strings.HasPrefix(data, outlineHeading) {
+		return outlineField(data, outlineProblem), outlineField(data, outlineRemedy)
+	}
 	family := classFamily(c)
 	for _, term := range c.Spec.AMISelectorTerms {
 		family = cmp.Or(family, imageFamily(term.Alias))

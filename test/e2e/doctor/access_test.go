@@ -103,8 +103,8 @@ func bundleHoldsNoSecret(t *testing.T, c *testbed.Cluster) {
 	testbed.Must(t, err)
 	content, err := io.ReadAll(archive)
 	testbed.Must(t, err)
-	if text := string(content); strings.Contains(text, "planted") || !strings.Contains(text, "API_KEY") || !strings.Contains(text, "abc123.") {
-		t.Errorf("the bundle has a secret, or lacks what was around one:\n%s", text)
+	if text := string(content); strings.Contains(text, "planted") || !strings.Contains(text, "Outline of the user data") {
+		t.Errorf("the bundle has a secret, or lacks the outline of the user data:\n%s", text)
 	}
 }
 
