@@ -3,7 +3,6 @@ package cli
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -16,7 +15,6 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/joinery-sh/joinery/internal/collect"
-	"github.com/joinery-sh/joinery/internal/redact"
 	"github.com/joinery-sh/joinery/internal/report"
 )
 
@@ -26,9 +24,9 @@ func newCollectCommand() *cobra.Command {
 		Short: "Save what doctor reads from the cluster, redacted, for a ticket or for later",
 		Long: `Save what doctor reads from the cluster, redacted, as a .tar.gz for a ticket or for later.
 
-FILE defaults to joinery-TIME.tar.gz; - is standard output. Secrets are never read, applications'
-environments and commands are left out, and what looks like a credential is hidden. Names,
-addresses and account ids stay.`,
+FILE defaults to joinery-TIME.tar.gz; - is standard output. Secrets are never read. Objects keep
+only the fields, annotations and variables that doctor reads, and user data is given in outline. In
+what remains, what looks like a credential is hidden. Names, addresses and account ids stay.`,
 		Example: "  joinery collect bundle.tar.gz && joinery doctor bundle.tar.gz",
 		Args:    cobra.MaximumNArgs(1),
 	}
@@ -44,7 +42,7 @@ addresses and account ids stay.`,
 			return err
 		}
 		for _, u := range snapshot.Unread() {
-			cmd.PrintErrln("Not read:", report.Plain(redact.Text(u.Source+": "+u.Reason)))
+			cmd.PrintErrln("Not read:", report.Plain(u.Source+": "+u.Reason))
 		}
 		path := append(args, now.UTC().Format("joinery-20060102-150405.tar.gz"))[0]
 		if path == "-" {
@@ -58,16 +56,6 @@ addresses and account ids stay.`,
 		return err
 	}
 	return cmd
-}
-
-// writeNewFile refuses to replace a file: an earlier bundle may be the only evidence of a node that is gone.
-func writeNewFile(path string, data []byte) error {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = file.Write(data)
-	return errors.Join(err, file.Close())
 }
 
 // A liveSource is the cluster, and perhaps the cloud, that doctor and collect read.

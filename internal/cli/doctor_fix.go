@@ -78,18 +78,10 @@ func (o *fixOptions) run(cmd *cobra.Command, cluster *liveSource, result diagnos
 	return true, nil
 }
 
-// confirm takes anything but yes, an interrupt or the end of input included, for no.
+// confirm takes anything but yes, the end of input included, for no.
 func confirm(cmd *cobra.Command) bool {
 	cmd.PrintErr("Make these changes? [y/N] ")
-	answers := make(chan string, 1)
-	go func() {
-		line, _ := bufio.NewReader(cmd.InOrStdin()).ReadString('\n')
-		answers <- strings.ToLower(strings.TrimSpace(line))
-	}()
-	select {
-	case answer := <-answers:
-		return answer == "y" || answer == "yes"
-	case <-cmd.Context().Done():
-		return false
-	}
+	line, _ := bufio.NewReader(cmd.InOrStdin()).ReadString('\n')
+	answer := strings.ToLower(strings.TrimSpace(line))
+	return answer == "y" || answer == "yes"
 }

@@ -1,10 +1,12 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/spf13/cobra"
 
@@ -43,4 +45,23 @@ func addOutputFlag(cmd *cobra.Command, others ...string) *string {
 // stdout returns where a command's text report goes.
 func stdout(cmd *cobra.Command) *report.Terminal {
 	return report.NewTerminal(cmd.OutOrStdout(), os.Environ())
+}
+
+// writingFile is held while a file is written, so that a signal does not end the process in the middle.
+var writingFile sync.Mutex
+
+// writeNewFile writes all of a file or none of it. It refuses to replace one: an earlier bundle may be the only
+// evidence of a node that is gone.
+func writeNewFile(path string, data []byte) error {
+	writingFile.Lock()
+	defer writingFile.Unlock()
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(data)
+	if err := errors.Join(err, file.Close()); err != nil {
+		return errors.Join(err, os.Remove(path))
+	}
+	return nil
 }

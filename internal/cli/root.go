@@ -8,10 +8,13 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"github.com/joinery-sh/joinery/internal/report"
 )
 
 // Exit statuses, the same for every command and output format.
@@ -24,22 +27,43 @@ const (
 // errProblem is returned by a command whose report, already printed, shows a problem.
 var errProblem = errors.New("problem found")
 
-// Main runs the command named by the process's arguments and returns its exit status.
+// Main runs the command named by the process's arguments and returns its exit status. The process must then exit.
 func Main() int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal kills
 
-	switch err := newRootCommand().ExecuteContext(ctx); {
+	root, stderr := newRootCommand(), report.Redacting(os.Stderr)
+	interrupted := ctx.Done()
+	if cmd, _, err := root.Find(os.Args[1:]); err == nil && slices.Contains(servers, cmd.Name()) {
+		interrupted = nil
+	} else {
+		root.SetErr(stderr)
+	}
+	done := make(chan error, 1)
+	go func() { done <- root.ExecuteContext(ctx) }()
+
+	var err error
+	select {
+	case err = <-done:
+	case <-interrupted:
+		// The core takes no context, so the command is left behind. Only a file that it is writing is waited for.
+		writingFile.Lock()
+		err = errors.New("interrupted")
+	}
+	switch {
 	case err == nil:
 		return exitFine
 	case errors.Is(err, errProblem):
 		return exitProblem
 	default:
-		fmt.Fprintln(os.Stderr, "joinery:", err)
+		fmt.Fprintln(stderr, "joinery:", err)
 		return exitFailed
 	}
 }
+
+// servers are the commands that run until a signal, and then shut down in order. They redact their own logs.
+var servers = []string{"run", "web"}
 
 func newRootCommand() *cobra.Command {
 	root := &cobra.Command{
@@ -58,6 +82,7 @@ func newRootCommand() *cobra.Command {
 		newWhyCommand(),
 		newDoctorCommand(),
 		newCollectCommand(),
+		newRedactCommand(),
 		newCausesCommand(),
 		newWebCommand(),
 		newCatalogCommand(),

@@ -80,9 +80,11 @@ func Add(stored *corev1.ConfigMap, records ...Record) *corev1.ConfigMap {
 
 // encode gives up the least telling parts until the record fits.
 func (r Record) encode() string {
-	r.Version, r.At, r.Summary = formatVersion, r.At.UTC().Truncate(time.Second), redact.Text(r.Summary)
+	r.Version, r.At = formatVersion, r.At.UTC().Truncate(time.Second)
+	r.Summary = redact.Text(r.Summary) // before it may be cut
 	for {
 		data, err := json.Marshal(r)
+		data = redact.JSON(data)
 		switch {
 		case err == nil && len(data) <= MaxRecordBytes:
 			return string(data)

@@ -4,6 +4,7 @@ import (
 	_ "embed"
 	"html/template"
 	"io"
+	"strings"
 )
 
 //go:embed page.html
@@ -14,8 +15,14 @@ var pageFrame string
 func page(w io.Writer, title, body string, data any) error {
 	frame := template.New("page").Funcs(template.FuncMap{"dollars": dollars, "monthly": monthly, "grouped": grouped, "counted": counted})
 	template.Must(template.Must(frame.Parse(pageFrame)).New("body").Parse(body))
-	return frame.Execute(w, struct {
+	var out strings.Builder
+	err := frame.Execute(&out, struct {
 		Title string
 		Data  any
 	}{title, data})
+	if err != nil {
+		return err
+	}
+	_, err = io.WriteString(w, safeHTML(out.String()))
+	return err
 }

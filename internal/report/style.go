@@ -2,11 +2,9 @@
 package report
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"strings"
-	"unicode"
 
 	"charm.land/lipgloss/v2"
 	"github.com/charmbracelet/colorprofile"
@@ -49,10 +47,10 @@ func NewTerminal(w io.Writer, environ []string) *Terminal {
 // Err returns the first error that writing met.
 func (t *Terminal) Err() error { return t.err }
 
-// linef writes one line as it is.
+// linef writes one line without wrapping it. All text leaves through here.
 func (t *Terminal) linef(format string, args ...any) {
 	if t.err == nil {
-		_, t.err = fmt.Fprintf(t.out, format+"\n", args...)
+		_, t.err = io.WriteString(t.out, safeStyled(fmt.Sprintf(format, args...))+"\n")
 	}
 }
 
@@ -60,7 +58,7 @@ func (t *Terminal) linef(format string, args ...any) {
 func (t *Terminal) prose(prefix, text string) {
 	indent := lipgloss.Width(prefix)
 	if room := t.width - indent; room >= 30 {
-		text = ansi.Wordwrap(text, room, "")
+		text = ansi.Wordwrap(safeStyled(text), room, "") // wrapping could part a secret from its name
 	}
 	t.linef("%s%s", prefix, strings.ReplaceAll(text, "\n", "\n"+strings.Repeat(" ", indent)))
 }
@@ -90,23 +88,4 @@ func (t *Terminal) table(indent string, header []string, rows [][]string) {
 		}
 		t.linef("%s%s", indent, strings.TrimRight(strings.Join(cells, "  "), " "))
 	}
-}
-
-// Plain makes a user's text safe for one line of a terminal: escape sequences go,
-// and control and direction characters become spaces.
-func Plain(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) {
-			return ' '
-		}
-		return r
-	}, ansi.Strip(text))
-}
-
-// JSON writes v indented, with a final newline.
-func JSON(w io.Writer, v any) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(v)
 }
