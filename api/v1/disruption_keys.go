@@ -28,6 +28,8 @@ const (
 	AnnotationRolloutStopped = Domain + "/rollout-stopped"
 	// AnnotationDetachedFrom, on a pod that waits for its successor, is the template hash of the ReplicaSet that it left.
 	AnnotationDetachedFrom = Domain + "/detached-from"
+	// AnnotationDetachedOwner, on such a pod, is its ReplicaSet, as NAME/UID.
+	AnnotationDetachedOwner = Domain + "/detached-owner"
 )
 
 // TaintNextToGo is the key of NextToGoTaint.

@@ -42,6 +42,10 @@ const (
 	AnnotationLaunchAttempt = Domain + "/launch-attempt"
 	// AnnotationSeating, on a node, marks its cordon as Joinery's.
 	AnnotationSeating = Domain + "/seating"
+	// AnnotationDrainCordon, on a node, marks its cordon as one that a drain added.
+	AnnotationDrainCordon = Domain + "/drain-cordon"
+	// AnnotationServed, on a claim, records that its node has run a workload's pod.
+	AnnotationServed = Domain + "/served"
 	// AnnotationAdoptedInstance, on a claim, names the running machine that it was made for. It never launches one.
 	AnnotationAdoptedInstance = Domain + "/adopted-instance"
 	// AnnotationConfiguration, on a claim, identifies the versions of the pool and class that it was made from.

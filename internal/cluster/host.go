@@ -79,10 +79,23 @@ func (h *Host) Leaving() bool {
 	return h.Deleting() || h.Claim != nil && h.Claim.Status.Conditions.IsTrue(v1.ConditionDisruptionReason)
 }
 
-// Stalled reports whether the host is not expected to finish joining. No pod waits for it.
+// Stalled reports whether the host is not expected to take the pods that it was bought for. No pod waits for it.
 func (h *Host) Stalled() bool {
-	return h.Claim != nil && !h.Initialized() && h.Claim.Status.Conditions.IsTrue(v1.ConditionStalled)
+	if h.Claim == nil || !h.Claim.Status.Conditions.IsTrue(v1.ConditionStalled) {
+		return false
+	}
+	// Initialization is written on the Node first, and then ends the condition on the claim.
+	return !h.Initialized() || h.Claim.Status.Conditions.IsTrue(v1.ConditionInitialized)
 }
+
+// Served reports whether the node runs a workload's pod, or is recorded to have run one.
+func (h *Host) Served() bool {
+	return h.Claim != nil && h.Claim.Annotations[v1.AnnotationServed] != "" ||
+		slices.ContainsFunc(h.Pods, func(p *Pod) bool { return !p.TiedToNode() && p.Status.Phase == corev1.PodRunning })
+}
+
+// Empty reports whether no pod would need a place elsewhere if the host went.
+func (h *Host) Empty() bool { return !slices.ContainsFunc(h.Pods, (*Pod).Movable) }
 
 // Seating reports whether the Node is cordoned by Joinery until its pods are seated.
 func (h *Host) Seating() bool {

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 	"time"
 
@@ -73,17 +74,28 @@ func (p *Pod) Protected(now time.Time) (until time.Time, protected bool) {
 	return until, now.Before(until)
 }
 
+// Ready reports whether the pod's Ready condition is True.
+func (p *Pod) Ready() bool {
+	return slices.ContainsFunc(p.Status.Conditions, func(c corev1.PodCondition) bool {
+		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
+	})
+}
+
 // Waiting reports whether the pod is unbound and has found no room.
 func (p *Pod) Waiting() bool {
-	if p.Spec.NodeName != "" || p.DeletionTimestamp != nil {
-		return false
+	return p.Spec.NodeName == "" && p.DeletionTimestamp == nil &&
+		slices.ContainsFunc(p.Status.Conditions, func(c corev1.PodCondition) bool {
+			return c.Type == corev1.PodScheduled && c.Reason == corev1.PodReasonUnschedulable
+		})
+}
+
+// node returns the node that the pod is bound to, or is being bound to, or "". From Kubernetes 1.35, kube-scheduler
+// nominates a pod that has found room while its volumes or devices are prepared.
+func (p *Pod) node() string {
+	if p.Spec.NodeName != "" || p.Waiting() || p.DeletionTimestamp != nil {
+		return p.Spec.NodeName
 	}
-	for i := range p.Status.Conditions {
-		if c := &p.Status.Conditions[i]; c.Type == corev1.PodScheduled && c.Reason == corev1.PodReasonUnschedulable {
-			return true
-		}
-	}
-	return p.Status.NominatedNodeName != ""
+	return p.Status.NominatedNodeName
 }
 
 func finished(p *corev1.Pod) bool {

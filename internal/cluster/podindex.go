@@ -25,7 +25,7 @@ func (x *podIndex) set(key types.NamespacedName, pod *corev1.Pod, present bool) 
 		if set := x.setOf(old); set != nil {
 			set.remove(old)
 		}
-		if node := old.Spec.NodeName; node != "" {
+		if node := old.node(); node != "" {
 			if nodeChanged = true; x.byNode[node].len() == 0 {
 				delete(x.byNode, node)
 			}
@@ -39,12 +39,12 @@ func (x *podIndex) set(key types.NamespacedName, pod *corev1.Pod, present bool) 
 	if set := x.setOf(p); set != nil {
 		set.add(p)
 	}
-	return nodeChanged || pod.Spec.NodeName != ""
+	return nodeChanged || p.node() != ""
 }
 
 // setOf returns the set that a pod belongs in, or nil for one that kube-scheduler has yet to try.
 func (x *podIndex) setOf(p *Pod) *podSet {
-	switch node := p.Spec.NodeName; {
+	switch node := p.node(); {
 	case node != "":
 		if x.byNode[node] == nil {
 			x.byNode[node] = &podSet{}

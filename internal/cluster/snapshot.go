@@ -36,7 +36,7 @@ type Snapshot struct {
 	Pools   []*v1.NodePool
 	Classes map[v1.NodeClassReference]Class
 	Hosts   []*Host
-	// Pending are the unbound pods that kube-scheduler could not place, or that hold a nomination.
+	// Pending are the unbound pods that kube-scheduler could not place.
 	// Pods of DaemonSets are left out.
 	Pending []*Pod
 	// PendingDaemons are the pods that Pending leaves out.

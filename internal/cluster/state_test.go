@@ -102,3 +102,19 @@ func TestTrimmingKeepsAPodsShapeAndProtection(t *testing.T) {
 		t.Errorf("too much was kept: %v", trimmed)
 	}
 }
+
+func TestAPodThatIsBeingBoundCountsOnItsNode(t *testing.T) {
+	var s cluster.State
+	s.Apply(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "a"}})
+	binding := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "web"}, Status: corev1.PodStatus{NominatedNodeName: "a"}}
+	s.Apply(binding)
+	if got := s.Snapshot(time.Time{}); len(got.Pending) != 0 || len(got.Hosts[0].Pods) != 1 {
+		t.Errorf("%d pending and %d on the node, want 0 and 1", len(got.Pending), len(got.Hosts[0].Pods))
+	}
+	failed := binding.DeepCopy()
+	failed.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodScheduled, Reason: corev1.PodReasonUnschedulable}}
+	s.Apply(failed)
+	if got := s.Snapshot(time.Time{}); len(got.Pending) != 1 || len(got.Hosts[0].Pods) != 0 {
+		t.Errorf("once it has found no room, %d pending and %d on the node, want 1 and 0", len(got.Pending), len(got.Hosts[0].Pods))
+	}
+}

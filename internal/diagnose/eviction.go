@@ -10,11 +10,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/util/intstr"
 
 	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/cause"
 	"github.com/joinery-sh/joinery/internal/cluster"
+	"github.com/joinery-sh/joinery/internal/eviction"
 	"github.com/joinery-sh/joinery/internal/evidence"
 )
 
@@ -210,21 +210,14 @@ func (q *inquiry) neverAllows(b evidence.PDB) bool {
 	if b.Form == evidence.Stored && b.Status.ExpectedPods == 0 {
 		return false
 	}
-	if most := b.Spec.MaxUnavailable; most != nil {
-		return most.String() == "0" || most.String() == "0%"
-	}
-	least, replicas := b.Spec.MinAvailable, int(b.Status.ExpectedPods)
-	if least == nil {
-		return false
-	}
+	replicas := int(b.Status.ExpectedPods)
 	for _, w := range q.Workloads {
 		if selector, err := metav1.LabelSelectorAsSelector(b.Spec.Selector); err == nil && b.Status.ExpectedPods == 0 &&
 			w.Namespace == b.Namespace && w.Spec.Replicas != nil && selector.Matches(labels.Set(w.Spec.Template.Labels)) {
 			replicas += int(*w.Spec.Replicas)
 		}
 	}
-	wanted, err := intstr.GetScaledValueFromIntOrPercent(least, replicas, true)
-	return least.String() == "100%" || err == nil && replicas > 0 && wanted >= replicas
+	return eviction.NeverAllows(&b.Spec, replicas)
 }
 
 var (
