@@ -10,9 +10,6 @@ import (
 // Action is one of the types in this package. A list of them is carried out in order and stops at the first failure.
 type Action interface{ isAction() }
 
-// Create stores a new object.
-type Create struct{ Object cluster.Object }
-
 // Update patches what differs between From and To: first metadata and spec, then status.
 // It fails if the object has changed since From was read.
 type Update struct{ From, To cluster.Object }
@@ -23,6 +20,8 @@ type Delete struct {
 	GraceSeconds *int64
 	// IfUnchanged leaves the object alone if it has a newer version than Object.
 	IfUnchanged bool
+	// Reason is why a NodeClaim is deleted. Only package removal sets it, and no claim is deleted without one.
+	Reason string
 }
 
 // Evict asks for a pod's eviction. A refusal by a disruption budget does not stop the list.
@@ -42,7 +41,6 @@ type Event struct {
 	Message string
 }
 
-func (Create) isAction() {}
 func (Update) isAction() {}
 func (Delete) isAction() {}
 func (Evict) isAction()  {}

@@ -37,9 +37,7 @@ func NewFleet(s *cluster.Snapshot, opts Options) *Fleet {
 		f.waits[pod] = true
 	}
 	for _, h := range s.Hosts {
-		if !h.Leaving() {
-			subjects = append(subjects, slices.DeleteFunc(slices.Clone(h.Pods), func(pod *cluster.Pod) bool { return !pod.Movable() })...)
-		}
+		subjects = append(subjects, slices.DeleteFunc(slices.Clone(h.Pods), func(pod *cluster.Pod) bool { return !pod.Movable() || f.waits[pod] })...)
 	}
 	f.p = newPlanner(s, opts, subjects, sitesOf(s))
 	return f

@@ -51,6 +51,18 @@ func parseSeats(text string) iter.Seq2[uint64, int] {
 	}
 }
 
+// PlannedFor returns those of the pods that are of a kind that the claim was bought for.
+func PlannedFor(claim *v1.NodeClaim, pods []*cluster.Pod) []*cluster.Pod {
+	planned := maps.Collect(parseSeats(claim.Annotations[v1.AnnotationPlannedPods]))
+	var found []*cluster.Pod
+	for _, pod := range pods {
+		if planned[seatID(pod.Shape)] > 0 {
+			found = append(found, pod)
+		}
+	}
+	return found
+}
+
 // reserve holds seats: first for nominations, and then for the pods that each claim was bought for.
 func (r *run) reserve() {
 	if len(r.open) == 0 {
