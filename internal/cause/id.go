@@ -100,6 +100,8 @@ const (
 	DevicePluginMissing ID = "device-plugin-missing"
 	PodENIDisabled      ID = "pod-eni-disabled"
 	MemoryOverestimated ID = "memory-overestimated"
+	UnexpectedTaint     ID = "unexpected-taint"
+	ExpiryTooShort      ID = "expiry-too-short"
 )
 
 // Causes at the pods stage.

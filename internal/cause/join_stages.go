@@ -181,6 +181,22 @@ var initializeEntries = []Entry{
 		Collect: []string{"kubectl get node {node} -o yaml", "kubectl get daemonsets -A"},
 	},
 	{
+		ID: UnexpectedTaint, Stage: Initialize,
+		Title: "New nodes get a taint that their pool does not declare",
+		About: "An agent, the user data or the kubelet taints or cordons each new node, so the pods that it was bought for " +
+			"cannot run on it.",
+		Fix: "Stop whatever adds the taint, and remove it from the node. If an agent removes it later, list it in the pool's " +
+			"startupTaints; if it is meant to stay, list it in taints.",
+		Collect: []string{"kubectl get node {node} -o yaml --show-managed-fields", "kubectl get nodepools -o yaml"},
+	},
+	{
+		ID: ExpiryTooShort, Stage: Initialize,
+		Title:   "Nodes expire before they run a pod",
+		About:   "The pool's expireAfter counts from the creation of a claim, and is shorter than a node takes to start.",
+		Fix:     "Raise expireAfter in the pool's template. The default is 720h.",
+		Collect: []string{"kubectl get nodepools -o yaml"},
+	},
+	{
 		ID: DevicePluginMissing, Stage: Initialize,
 		Title: "An extended resource never appears on the node",
 		About: "A GPU or other device is advertised by a plugin DaemonSet. Until it is, the node is not initialized " +

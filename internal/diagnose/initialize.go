@@ -21,7 +21,28 @@ var _ = register(
 	rule{cause: cause.DevicePluginMissing, needs: needs(needNodes, needNodeClaims), check: checkDevicePlugins},
 	rule{cause: cause.PodENIDisabled, needs: needs(needNodeClaims, needDaemonSets), check: checkPodENI},
 	rule{cause: cause.MemoryOverestimated, needs: needs(needNodeClaims), check: checkMemory},
+	reportedByController(cause.UnexpectedTaint),
+	reportedByController(cause.ExpiryTooShort),
 )
+
+// reportedByController is the rule for a cause that only shows over time. The controller watches for it, and names it
+// in the pool's Diagnosed condition.
+func reportedByController(id cause.ID) rule {
+	return rule{cause: id, needs: needs(needJoinHistory), check: func(q *inquiry) []Finding {
+		var findings []Finding
+		for _, p := range q.NodePools {
+			if c := p.Status.Conditions.Get(v1.ConditionDiagnosed); c != nil && c.Reason == id.Reason() {
+				summary, _, _ := strings.Cut(strings.TrimPrefix(c.Message, string(id)+": "), ". Fix: ")
+				findings = append(findings, found(p.Subject(), summary, Fix{}, p.Quote(c.Reason, "status", "conditions")))
+			}
+		}
+		return findings
+	}}
+}
+
+var needJoinHistory = need{"the NodePools, as Joinery keeps them", func(q *inquiry) bool {
+	return slices.ContainsFunc(q.NodePools, func(p evidence.NodePool) bool { return p.Annotations[v1.AnnotationJoinHistory] != "" })
+}}
 
 // removers gives, for well-known startup taints, part of the name of the DaemonSet that removes each.
 var removers = map[string]string{
