@@ -175,5 +175,9 @@ func failing(claim *v1.NodeClaim) bool {
 
 // Describe says what a breaker stops, and why.
 func (h History) Describe(b Breaker) string {
-	return fmt.Sprintf("%d nodes of %s did not join, so it is tried with one node at a time. %s", b.Failures, b.Scope, h.Message)
+	what := "did not join"
+	if h.AwaitsProof() {
+		what = "never ran their pods"
+	}
+	return fmt.Sprintf("%d nodes of %s %s, so it is tried with one node at a time. %s", b.Failures, b.Scope, what, h.Message)
 }

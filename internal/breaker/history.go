@@ -33,13 +33,15 @@ type History struct {
 	Message string   `json:"message,omitempty"`
 }
 
-// Failure is one claim that did not join.
+// Failure is one claim that did not join, or never ran its pods.
 type Failure struct {
 	Claim   string    `json:"claim"`
 	Created time.Time `json:"created"`
 	At      time.Time `json:"at"`
 	// Suspects are the scopes that it was in and that no join has cleared.
 	Suspects []Scope `json:"suspects"`
+	// Unused says that it never ran its pods although it may have joined. Only a node that runs pods clears it.
+	Unused bool `json:"unused,omitempty"`
 }
 
 // Scope is the part of a pool that has one label value. The zero Scope is the whole pool.
@@ -103,7 +105,12 @@ func (h History) Current(configuration string, generation int64, now time.Time) 
 	return h.without(func(f Failure) bool { return edited || now.Sub(f.At) > memory })
 }
 
-// Fail records that a claim did not join. joined are the pool's claims that did.
+// Unused reports whether a claim's failure is one that another node's joining does not answer.
+func Unused(claim *v1.NodeClaim, id cause.ID) bool {
+	return id == cause.ExpiryTooShort || claim.Status.Conditions.IsTrue(v1.ConditionInitialized)
+}
+
+// Fail records that a claim failed. joined are the pool's claims that succeeded where it did not.
 func (h History) Fail(claim *v1.NodeClaim, joined []*v1.NodeClaim, id cause.ID, message string, now time.Time) History {
 	if id != "" || h.Cause == "" {
 		h.Cause, h.Message = id, message
@@ -113,7 +120,7 @@ func (h History) Fail(claim *v1.NodeClaim, joined []*v1.NodeClaim, id cause.ID, 
 	}
 	f := Failure{
 		Claim: claim.Name, Created: claim.CreationTimestamp.UTC(), At: now.UTC().Truncate(time.Second),
-		Suspects: scopesOf(claim),
+		Suspects: scopesOf(claim), Unused: Unused(claim, id),
 	}
 	for _, other := range joined {
 		if !other.CreationTimestamp.Time.Before(f.Created.Add(-together)) {
@@ -129,17 +136,35 @@ func (h History) Join(claim *v1.NodeClaim, boot time.Duration) History {
 	const step = 30 // coarse, so that most joins change nothing and need no write
 	seconds := max(int(boot.Seconds()), h.BootSeconds*3/4)
 	h.Joined, h.BootSeconds = true, (seconds+step/2)/step*step
+	return h.clear(claim, func(f Failure) bool { return !f.Unused })
+}
 
+// AwaitsProof reports whether there are failures that only Prove clears.
+func (h History) AwaitsProof() bool {
+	return slices.ContainsFunc(h.Failures, func(f Failure) bool { return f.Unused })
+}
+
+// Prove records that a claim runs pods. That says nothing of nodes that were launched later.
+func (h History) Prove(claim *v1.NodeClaim) History {
+	return h.clear(claim, func(f Failure) bool {
+		return f.Unused && !claim.CreationTimestamp.Time.Before(f.Created.Add(-together))
+	})
+}
+
+// clear takes the suspicion off the scopes that a good claim is in, for the failures that it answers.
+func (h History) clear(claim *v1.NodeClaim, answers func(Failure) bool) History {
 	for _, b := range h.Open() {
 		if b.Scope.Covers(claim) {
-			h = h.without(func(f Failure) bool { return slices.Contains(f.Suspects, b.Scope) })
+			h = h.without(func(f Failure) bool { return answers(f) && slices.Contains(f.Suspects, b.Scope) })
 		}
 	}
 	h.Failures = slices.Clone(h.Failures)
 	for i, f := range h.Failures {
-		h.Failures[i] = f.cleared(claim)
+		if answers(f) {
+			h.Failures[i] = f.cleared(claim)
+		}
 	}
-	return h.without(func(f Failure) bool { return len(f.Suspects) == 0 || f.Claim == claim.Name })
+	return h.without(func(f Failure) bool { return len(f.Suspects) == 0 || answers(f) && f.Claim == claim.Name })
 }
 
 func (f Failure) cleared(joined *v1.NodeClaim) Failure {

@@ -7,6 +7,8 @@ const (
 	slowBoot = 10 * time.Minute
 	// leastSilence is the least that a node with no diagnosis is given.
 	leastSilence = 5 * time.Minute
+	// longestReplacement is how long a node stays closed for a replacement of which nothing is known.
+	longestReplacement = 10 * time.Minute
 )
 
 // Patience is how long after its launch a node counts as stalled; zero if only its timeout can say so.
@@ -22,4 +24,13 @@ func (h History) Patience(grace time.Duration, diagnosed, slow bool) time.Durati
 		return 0
 	}
 	return max(grace, 3*boot, leastSilence)
+}
+
+// ReplacementPatience is how long after its creation a move's replacement counts as stalled at the latest, so that the
+// move is undone. It is zero for a kind of machine that is slow to boot: its moves would then never finish.
+func (h History) ReplacementPatience(slow bool) time.Duration {
+	if slow {
+		return 0
+	}
+	return max(longestReplacement, time.Duration(h.BootSeconds)*time.Second*3/2)
 }

@@ -31,7 +31,7 @@ type metrics struct {
 	noticeAge       prometheus.Histogram
 
 	launchFailures, joinFailures, diagnoses, breakersOpened *prometheus.CounterVec
-	mismatches, retries                                     *prometheus.CounterVec
+	mismatches, retries, unseated                           *prometheus.CounterVec
 	joinTime                                                *prometheus.HistogramVec
 }
 
@@ -83,6 +83,7 @@ func registerMetrics(registry prometheus.Registerer) *metrics {
 		breakersOpened: counter("joinery_breakers_opened_total", "Breakers opened.", "nodepool", "cause"),
 		mismatches:     counter("joinery_inventory_mismatches_total", "Differences among NodeClaims, instances and Nodes.", "reason"),
 		retries:        counter("joinery_task_errors_total", "Calls to the cluster or the cloud that failed and will be tried again.", "task"),
+		unseated:       counter("joinery_nodes_opened_unseated_total", "New nodes whose cordon ran out before their pods were seated.", "nodepool"),
 		joinTime:       seconds("joinery_join_duration_seconds", "From a NodeClaim's creation until its node is initialized.", 1, "nodepool"),
 	}
 }
@@ -111,6 +112,8 @@ func (m *metrics) count(n loop.Note) {
 		m.nodesCreated.WithLabelValues(n.Pool, zone).Inc()
 	case loop.NoteInitialized:
 		m.joinTime.WithLabelValues(n.Pool).Observe(n.Took.Seconds())
+	case loop.NoteOpenedUnseated:
+		m.unseated.WithLabelValues(n.Pool).Inc()
 	case loop.NoteRemoving:
 		m.claimsDisrupted.WithLabelValues(n.Reason, n.Pool, capacityType).Inc()
 	case loop.NoteTerminated:

@@ -5,13 +5,18 @@ import (
 	"slices"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/action"
 	"github.com/joinery-sh/joinery/internal/cluster"
+	"github.com/joinery-sh/joinery/internal/join"
+	"github.com/joinery-sh/joinery/internal/removal"
 )
 
 const (
 	// lateBinding lets a pod that kube-scheduler was placing as the node was closed show up.
+	// It counts from the taint, whose time is rounded up to the second.
 	lateBinding = 2 * time.Second
 	// patience is how long a move whose replacements are ready waits for a PDB or a pod's successor.
 	patience = 10 * time.Minute
@@ -121,7 +126,9 @@ func (v *View) advance(leader *cluster.Host, r record) Progress {
 		return v.undo(p, Cancelled, why)
 	}
 	for _, h := range p.Hosts {
-		p.Actions = append(p.Actions, taint(h, v1.DisruptedTaint(), true)...)
+		closing := v1.DisruptedTaint()
+		closing.TimeAdded = new(metav1.NewTime(v.s.Now.Add(time.Second - 1).Truncate(time.Second)))
+		p.Actions = append(p.Actions, taint(h, closing, true)...)
 	}
 	if len(p.Actions) > 0 {
 		p.Why = "the node is being closed to new pods"
@@ -147,7 +154,7 @@ func (v *View) obsolete(p Progress) string {
 		switch {
 		case pool == nil || h.Node == nil:
 			return "its pool or its Node is gone"
-		case p.Reason == v1.ReasonEmpty && !empty(h):
+		case p.Reason == v1.ReasonEmpty && !h.Empty():
 			return "a pod has arrived on " + h.Name()
 		case p.Reason == v1.ReasonDrifted && !drifted(h):
 			return h.Name() + " is no longer drifted"
@@ -168,8 +175,8 @@ func (v *View) obsolete(p Progress) string {
 
 // await holds a closed move until its replacements, its PDBs and its pods' successors are ready.
 func (v *View) await(p Progress, r record) Progress {
-	began := since(p.Hosts[0], v1.ConditionDisruptionReason)
-	readyAt := began
+	closedAt := closedAt(p.Hosts)
+	readyAt := closedAt
 	var hitch string
 	for _, h := range p.Replacements {
 		if !h.Initialized() || !h.Claim.Status.Conditions.IsTrue(v1.ConditionInitialized) {
@@ -179,6 +186,9 @@ func (v *View) await(p Progress, r record) Progress {
 		readyAt = latest(readyAt, since(h, v1.ConditionInitialized))
 		if !h.Ready() || h.Node.Spec.Unschedulable {
 			hitch = "its replacement " + h.Name() + " is not Ready, or is cordoned"
+		}
+		if t, found := join.BlockingTaint(h, movable(p.Hosts...)); found {
+			hitch = "its replacement " + h.Name() + " has the taint " + t.ToString()
 		}
 	}
 	for _, h := range p.Hosts {
@@ -192,19 +202,34 @@ func (v *View) await(p Progress, r record) Progress {
 	if pod := v.uncovered(p.Hosts); pod != nil {
 		hitch = "the successor of pod " + podName(pod) + " is not Ready"
 	}
-	switch {
-	case hitch != "" && v.s.Now.Sub(readyAt) > patience:
+	switch late := v.s.Now.Sub(readyAt) > patience; {
+	case hitch != "" && late:
 		return v.undo(p, Failed, fmt.Sprintf("after %s, %s", patience, hitch))
+	case late && len(v.detachLast(p.Hosts)) > 0:
+		return v.undo(p, Failed, fmt.Sprintf("after %s, a pod with %s could not be detached from its ReplicaSet", patience, v1.AnnotationStartBeforeEvict))
 	case hitch != "":
 		p.Why = hitch
-	case v.s.Now.Before(began.Add(lateBinding)):
-		p.Why, p.Wake = "the node has only just been closed to new pods", began.Add(lateBinding)
+	case v.s.Now.Before(closedAt.Add(lateBinding)):
+		p.Why, p.Wake = "the node has only just been closed to new pods", closedAt.Add(lateBinding)
 	case p.Reason == v1.ReasonEmpty || r.InPlace || v.poolOf(p.Hosts[0]).static() || slices.ContainsFunc(movable(p.Hosts...), detached):
 		return v.Drain(p)
 	default:
 		p.Stage = Prepared
 	}
 	return p
+}
+
+// closedAt returns when the last of a move's nodes was closed to new pods.
+func closedAt(hosts []*cluster.Host) time.Time {
+	at := since(hosts[0], v1.ConditionDisruptionReason)
+	for _, h := range hosts {
+		for _, t := range h.Node.Spec.Taints {
+			if t.Key == v1.TaintDisrupted && t.TimeAdded != nil {
+				at = latest(at, t.TimeAdded.Time)
+			}
+		}
+	}
+	return at
 }
 
 // drainsOverBudget says that nodes have been lost since the move began, so that it no longer fits, or returns "".
@@ -229,10 +254,17 @@ func (v *View) Drain(p Progress) Progress {
 	if len(movable(p.Hosts...)) == 0 {
 		p.Why = "it is empty"
 	}
+	gate := *v.gate
+	gate.OverBudget = func(*cluster.Host) string { return v.drainsOverBudget(p) }
 	for _, h := range p.Hosts {
+		deletion, obstacle := gate.Delete(h, removal.ForDisruption(h.Claim, p.Reason))
+		if obstacle != nil {
+			p.Stage, p.Why, p.Actions = Waiting, obstacle.Message, nil
+			return p
+		}
 		message := fmt.Sprintf("%s. %s", p.Reason, h.Claim.Status.Conditions.Get(v1.ConditionDisruptionReason).Message)
 		p.Actions = append(p.Actions,
-			action.Delete{Object: h.Claim},
+			deletion,
 			action.Event{Object: h.Claim, Reason: "DisruptionTerminating", Message: message},
 			action.Event{Object: h.Node, Reason: "DisruptionTerminating", Message: message})
 	}
@@ -260,7 +292,9 @@ func (v *View) undo(p Progress, stage Stage, why string) Progress {
 	}
 	for _, h := range p.Replacements {
 		if h.Claim.UID != "" && !h.Initialized() && !h.Stalled() && !h.Deleting() && !v.in.Awaited[h.Name()] {
-			p.Actions = append(p.Actions, action.Delete{Object: h.Claim, IfUnchanged: true}) // it may be joining at this moment
+			if deletion, obstacle := v.gate.Delete(h, removal.MoveUndone); obstacle == nil {
+				p.Actions = append(p.Actions, deletion)
+			}
 		}
 	}
 	return p

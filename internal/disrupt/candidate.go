@@ -12,7 +12,7 @@ import (
 
 	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/cluster"
-	"github.com/joinery-sh/joinery/internal/lifecycle"
+	"github.com/joinery-sh/joinery/internal/removal"
 )
 
 // Blocker is one thing that keeps a node from being disrupted.
@@ -28,12 +28,12 @@ type BlockerKind string
 
 // The kinds of Blocker.
 const (
-	BlockedByState        BlockerKind = "state"  // the node is starting, leaving, awaited or not ours
-	BlockedByPolicy       BlockerKind = "policy" // its pool's settings
-	BlockedByDoNotDisrupt BlockerKind = "do-not-disrupt"
-	BlockedByPDB          BlockerKind = "pdb"
+	BlockedByState                    = BlockerKind(removal.ByState) // the node is starting, leaving, awaited or not ours
+	BlockedByPolicy       BlockerKind = "policy"                     // its pool's settings
+	BlockedByDoNotDisrupt             = BlockerKind(removal.ByDoNotDisrupt)
+	BlockedByPDB                      = BlockerKind(removal.ByPDB)
 	BlockedByChurn        BlockerKind = "churn" // its pods have changed or moved too lately
-	BlockedByBudget       BlockerKind = "budget"
+	BlockedByBudget                   = BlockerKind(removal.ByBudget)
 	BlockedByRollout      BlockerKind = "rollout"
 )
 
@@ -52,7 +52,7 @@ func (b Blocker) until(t time.Time) Blocker {
 // blockers yields what keeps a host from being disrupted for the reason, budgets aside.
 func (v *View) blockers(h *cluster.Host, reason v1.DisruptionReason) iter.Seq[Blocker] {
 	return func(yield func(Blocker) bool) {
-		if b, ok := v.stateBlocker(h); ok {
+		if b, ok := v.stateBlocker(h, reason); ok {
 			yield(b)
 			return
 		}
@@ -82,7 +82,7 @@ func (v *View) eligible(h *cluster.Host, reason v1.DisruptionReason) bool {
 	return !found
 }
 
-func (v *View) stateBlocker(h *cluster.Host) (Blocker, bool) {
+func (v *View) stateBlocker(h *cluster.Host, reason v1.DisruptionReason) (Blocker, bool) {
 	var why string
 	switch p := v.poolOf(h); {
 	case h.Claim == nil:
@@ -93,22 +93,36 @@ func (v *View) stateBlocker(h *cluster.Host) (Blocker, bool) {
 		why = "its NodeClaim belongs to no pool"
 	case p == nil || p.DeletionTimestamp != nil:
 		why = "its pool " + h.Pool() + " has been deleted"
-	case !h.Initialized() || h.Seating():
+	case !inService(h) || !h.Initialized() && reason != v1.ReasonEmpty || h.Seating():
 		why = "it has not finished starting"
+	case h.Stalled() && !h.Served():
+		why = "its pods cannot run on it, and it is kept for a while in case that changes"
 	case v.in.Awaited[h.Name()]:
 		why = "pending pods are about to run on it"
-	case len(v.replaced(h)) > 0:
-		why = "it is taking the pods of " + v.replaced(h)[0].Name()
+	case v.takingPodsOf(h) != nil:
+		why = "it is taking the pods of " + v.takingPodsOf(h).Name()
 	default:
 		return Blocker{}, false
 	}
 	return Blocker{Kind: BlockedByState, Message: why}, true
 }
 
+// takingPodsOf returns a host that h was launched to replace and that still has pods to send, or nil.
+func (v *View) takingPodsOf(h *cluster.Host) *cluster.Host {
+	for _, old := range v.replaced(h) {
+		if !old.Deleting() || old.Empty() || len(v.gate.Evictable(old)) > 0 {
+			return old
+		}
+	}
+	return nil
+}
+
 func (v *View) policyBlocker(h *cluster.Host, reason v1.DisruptionReason) (Blocker, bool) {
 	p := v.poolOf(h)
 	_, enabled := consolidateAfter(p.NodePool)
 	switch {
+	case p.withholds(h) && removal.ForDisruption(h.Claim, reason) == removal.DaemonSetDoesNotFit:
+		return p.needsOptIn(), true
 	case reason == v1.ReasonDrifted:
 	case p.static():
 		return blocked(BlockedByPolicy, "pool %s is static: it keeps %d nodes", p.Name, *p.Spec.Replicas), true
@@ -117,10 +131,14 @@ func (v *View) policyBlocker(h *cluster.Host, reason v1.DisruptionReason) (Block
 	case reason == v1.ReasonUnderutilized && p.Spec.Disruption.ConsolidationPolicy == v1.WhenEmpty:
 		return blocked(BlockedByPolicy, "pool %s has consolidationPolicy: WhenEmpty, and the node is not empty", p.Name), true
 	case p.withholds(h) && !v.preview:
-		return blocked(BlockedByPolicy, "it was launched by Karpenter; allow its consolidation with: kubectl annotate nodepool %s %s=true",
-			p.Name, v1.AnnotationConsolidateAdopted), true
+		return p.needsOptIn(), true
 	}
 	return Blocker{}, false
+}
+
+func (p *pool) needsOptIn() Blocker {
+	return blocked(BlockedByPolicy, "it was launched by Karpenter; allow its consolidation with: kubectl annotate nodepool %s %s=true",
+		p.Name, v1.AnnotationConsolidateAdopted)
 }
 
 // withholds reports whether the host was adopted, and the pool has yet to allow its consolidation.
@@ -128,37 +146,27 @@ func (p *pool) withholds(h *cluster.Host) bool {
 	return adopted(h.Claim) && !p.optedIn(v1.AnnotationConsolidateAdopted)
 }
 
-// protections yields what users have put in the way: do-not-disrupt and PodDisruptionBudgets.
+// protections yields what users have put in the way: do-not-disrupt, PodDisruptionBudgets and start-before-evict.
 func (v *View) protections(h *cluster.Host, reason v1.DisruptionReason) iter.Seq[Blocker] {
 	return func(yield func(Blocker) bool) {
-		if h.Node.Annotations[v1.AnnotationDoNotDisrupt] == "true" &&
-			!yield(blocked(BlockedByDoNotDisrupt, "the node has the annotation %s", v1.AnnotationDoNotDisrupt)) {
-			return
+		for o := range v.gate.Protections(h, removal.ForDisruption(h.Claim, reason)) {
+			if !yield(blockerOf(o)) {
+				return
+			}
 		}
-		if _, bounded := h.Claim.Spec.TerminationGracePeriod.Value(); bounded && reason == v1.ReasonDrifted {
-			return // they delay the drain, up to the deadline
+		if b, found := v.detachBlocker(h); found {
+			yield(b)
 		}
-		v.podProtections(h)(yield)
 	}
 }
 
-func (v *View) podProtections(h *cluster.Host) iter.Seq[Blocker] {
-	return func(yield func(Blocker) bool) {
-		for _, p := range h.Pods {
-			if end, protected := p.Protected(v.s.Now); protected &&
-				!yield(blocked(BlockedByDoNotDisrupt, "pod %s is protected by %s", podName(p), v1.AnnotationDoNotDisrupt).until(end)) {
-				return
-			}
-			if why := v.pdbBlock(p); why != "" && (p.Movable() || lifecycle.Drained(p)) && !yield(Blocker{Kind: BlockedByPDB, Message: why}) {
-				return
-			}
-		}
-	}
+func blockerOf(o removal.Obstacle) Blocker {
+	return Blocker{Kind: BlockerKind(o.Kind), Message: o.Message}.until(o.Until)
 }
 
 func (v *View) churnBlocker(h *cluster.Host, reason v1.DisruptionReason) (Blocker, bool) {
 	now, history := v.s.Now, v.in.History
-	if end := history.setbacks[h.Pool()]; now.Before(end) && !empty(h) {
+	if end := history.setbacks[h.Pool()]; now.Before(end) && !h.Empty() {
 		return blocked(BlockedByChurn, "a move in pool %s has just failed, so the next waits", h.Pool()).until(end), true
 	}
 	if end := history.started.Add(v.in.Settings.Settle); now.Before(end) {
@@ -177,7 +185,7 @@ func (v *View) churnBlocker(h *cluster.Host, reason v1.DisruptionReason) (Blocke
 	var resting Blocker
 	for _, p := range h.Pods {
 		end := history.restsUntil(p, h, v.in.Settings.Rest)
-		if end.After(now) && end.After(resting.Until) && p.Movable() && evictionCost(p) > 0 {
+		if end.After(now) && end.After(resting.Until) && p.Movable() {
 			resting = blocked(BlockedByChurn, "pod %s is new or has just been moved, and is left alone", podName(p)).until(end)
 		}
 	}
@@ -221,17 +229,12 @@ func burden(pods []*cluster.Pod) float64 {
 	return sum
 }
 
-// empty reports whether the host runs nothing that is worth a node.
-func empty(h *cluster.Host) bool {
-	return !slices.ContainsFunc(h.Pods, func(p *cluster.Pod) bool { return p.Movable() && evictionCost(p) > 0 })
-}
-
 // Empty returns the moves that remove empty nodes, dearest first and as far as budgets allow, and when the next
 // may be due. It is cheap enough for the loop.
 func (v *View) Empty() (moves []Move, wake time.Time) {
 	var due []Move
 	for _, h := range v.s.Hosts {
-		if h.Claim == nil || !empty(h) {
+		if h.Claim == nil || !h.Empty() {
 			continue
 		}
 		if b, found := first(v.blockers(h, v1.ReasonEmpty)); found {

@@ -85,7 +85,7 @@ func TestEmpty(t *testing.T) {
 	w.editClaim("fresh", func(c *v1.NodeClaim) { c.Status.LastPodEventTime = metav1.NewTime(noon) })
 
 	moves, wake := w.view().Empty()
-	if got, want := brief(moves), "bare> daemons> filler>"; got != want || !wake.Equal(noon.Add(15*time.Second)) {
+	if got, want := brief(moves), "bare> daemons>"; got != want || !wake.Equal(noon.Add(15*time.Second)) {
 		t.Errorf("got %q and a wake at %v, want %q and one in 15 s", got, wake, want)
 	}
 	w.node("large", "m.8")

@@ -60,7 +60,7 @@ func (s *search) rank() []*node {
 	var ranked []*node
 	for _, n := range s.nodes {
 		p := s.poolOf(n.host)
-		if n.gone || n.price == 0 || p == nil || s.s.Host(n.host.Name()) != n.host || empty(n.host) ||
+		if n.gone || n.price == 0 || p == nil || s.s.Host(n.host.Name()) != n.host || n.host.Empty() ||
 			s.closed(p, v1.ReasonUnderutilized) {
 			continue
 		}

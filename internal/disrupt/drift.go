@@ -11,6 +11,7 @@ import (
 	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/cluster"
 	"github.com/joinery-sh/joinery/internal/constraint"
+	"github.com/joinery-sh/joinery/internal/removal"
 )
 
 // Reasons of the Drifted condition, besides the provider's. The first three are Karpenter's too.
@@ -18,7 +19,6 @@ const (
 	driftPool         = "NodePoolDrifted"
 	driftRequirements = "RequirementsDrifted"
 	driftTypeGone     = "InstanceTypeNotFound"
-	driftDaemonSet    = "DaemonSetDoesNotFit"
 	driftExpired      = "Expired"
 )
 
@@ -55,11 +55,11 @@ func (v *View) drift(h *cluster.Host, p *pool, class ClassDrift) (reason, messag
 	if class.Reason != "" {
 		return class.Reason, "It no longer matches " + claim.Spec.NodeClassRef.Kind + " " + claim.Spec.NodeClassRef.Name, true
 	}
-	if end := expiry(claim); p.optedIn(v1.AnnotationGracefulExpiry) && !end.IsZero() && !v.s.Now.Before(end) {
+	if end := removal.Expiry(claim); p.optedIn(v1.AnnotationGracefulExpiry) && !end.IsZero() && !v.s.Now.Before(end) {
 		return driftExpired, "It is older than its expireAfter of " + string(claim.Spec.ExpireAfter), true
 	}
-	if why := v.crowdedOut(h); why != "" {
-		return driftDaemonSet, why, true
+	if why := v.crowdedOut(h); why != "" && !p.withholds(h) { // Karpenter has no such reason
+		return removal.DriftDaemonSet, why, true
 	}
 	return "", "", listed && class.Known
 }
@@ -107,15 +107,6 @@ func (v *View) pendingDaemons(node string) []*cluster.Pod {
 		}
 	}
 	return v.daemons[node]
-}
-
-// expiry returns when a claim expires, or the zero time.
-func expiry(claim *v1.NodeClaim) time.Time {
-	life, ok := claim.Spec.ExpireAfter.Value()
-	if !ok || claim.CreationTimestamp.IsZero() {
-		return time.Time{}
-	}
-	return claim.CreationTimestamp.Add(life)
 }
 
 func drifted(h *cluster.Host) bool {

@@ -13,7 +13,9 @@ import (
 
 	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/catalog"
+	"github.com/joinery-sh/joinery/internal/cluster"
 	"github.com/joinery-sh/joinery/internal/plan"
+	"github.com/joinery-sh/joinery/internal/removal"
 )
 
 func (w *world) driftOf(name string) string {
@@ -77,7 +79,7 @@ func TestDrift(t *testing.T) {
 			w.annotatePool(v1.AnnotationGracefulExpiry, "true")
 			w.now = noon.Add(720 * time.Hour)
 		}, driftExpired},
-		"a DaemonSet without room":         {func(w *world) { w.daemon("2", noon.Add(-time.Hour)) }, driftDaemonSet},
+		"a DaemonSet without room":         {func(w *world) { w.daemon("2", noon.Add(-time.Hour)) }, removal.DriftDaemonSet},
 		"a DaemonSet that may yet preempt": {func(w *world) { w.daemon("2", noon) }, ""},
 		"a DaemonSet as old as the node":   {func(w *world) { w.daemon("2", dayAgo.Time) }, ""},
 		"a DaemonSet with room":            {func(w *world) { w.daemon("1", noon.Add(-time.Hour)) }, ""},
@@ -333,5 +335,53 @@ func TestTakeover(t *testing.T) {
 	w.annotatePool(v1.AnnotationConsolidateAdopted, "true")
 	if moves, _ := w.view().Empty(); len(moves) != 4 {
 		t.Errorf("after opting in, got %q", brief(moves))
+	}
+}
+
+func TestADaemonSetReplacesAnAdoptedNodeOnlyAfterTheOptIn(t *testing.T) {
+	w := newWorld(t)
+	w.node("a", "m.4")
+	w.pods("a", "web", 3, 1)
+	w.editClaim("a", func(c *v1.NodeClaim) { c.Annotations[v1.AnnotationNodePoolHashVersion] = "v3" })
+	w.editPool(func(p *v1.NodePool) { p.Spec.Disruption.ConsolidateAfter = v1.Never })
+	w.daemon("2", noon.Add(-time.Hour))
+	if got := ForeseeTakeover(w.input()); len(got.Replaced) != 0 || len(got.NeedOptIn) != 1 || len(got.AfterOptIn) != 1 {
+		t.Errorf("before the opt-in, the takeover is foreseen as %+v", got)
+	}
+	if w.tend(); w.driftOf("a") != "" {
+		t.Errorf("drifted as %s", w.driftOf("a"))
+	}
+	w.annotatePool(v1.AnnotationConsolidateAdopted, "true")
+	if got := ForeseeTakeover(w.input()); len(got.Replaced) != 1 {
+		t.Errorf("after the opt-in, the takeover is foreseen as %+v", got)
+	}
+	if w.tend(); len(w.view().Search().Moves) != 1 {
+		t.Errorf("the node stays: %s", w.why("a"))
+	}
+}
+
+func TestADaemonSetOverridesNoProtection(t *testing.T) {
+	w := newWorld(t)
+	w.node("a", "m.4")
+	w.pods("a", "web", 3, 1)
+	w.editClaim("a", func(c *v1.NodeClaim) { c.Spec.TerminationGracePeriod = "1h" })
+	w.editPods("a", func(p *corev1.Pod) { p.Annotations[v1.AnnotationDoNotDisrupt] = "true" })
+	w.daemon("2", noon.Add(-time.Hour))
+	if w.tend(); w.driftOf("a") != removal.DriftDaemonSet {
+		t.Fatalf("drifted as %q", w.driftOf("a"))
+	}
+	w.wantSearch("")
+}
+
+func TestAReattachedPodNamesItsReplicaSetAgain(t *testing.T) {
+	w := newWorld(t)
+	w.node("a", "m.4")
+	w.pods("a", "web", 1, 1)
+	w.editPods("a", func(p *corev1.Pod) { p.Annotations[v1.AnnotationStartBeforeEvict] = "true" })
+	w.do(w.view().detachLast([]*cluster.Host{w.host("a")}))
+	w.editPods("a", func(p *corev1.Pod) { p.OwnerReferences = nil }) // as its ReplicaSet does
+	w.do(Reattach(w.host("a")))
+	if ref := metav1.GetControllerOf(w.host("a").Pods[0]); ref == nil || ref.Name != "web-abc" || ref.UID != "web" {
+		t.Errorf("its controller is %v, so it would outlive a deleted Deployment", ref)
 	}
 }

@@ -6,6 +6,7 @@ import (
 
 	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/cluster"
+	"github.com/joinery-sh/joinery/internal/removal"
 )
 
 // Explanation says why a node stays, or how it goes.
@@ -33,7 +34,7 @@ func Explain(in Input, h *cluster.Host) Explanation {
 
 	var e Explanation
 	if h.Claim != nil {
-		e.Expires = expiry(h.Claim)
+		e.Expires = removal.Expiry(h.Claim)
 	}
 	if h.Claim != nil && h.Leaving() {
 		e.Leaving, e.Blockers = v.departure(h)
@@ -61,7 +62,7 @@ func reasonFor(h *cluster.Host) v1.DisruptionReason {
 	switch {
 	case drifted(h):
 		return v1.ReasonDrifted
-	case empty(h):
+	case h.Empty():
 		return v1.ReasonEmpty
 	}
 	return v1.ReasonUnderutilized
@@ -71,7 +72,7 @@ func reasonFor(h *cluster.Host) v1.DisruptionReason {
 func (v *View) poolBlockers(h *cluster.Host, reason v1.DisruptionReason) []Blocker {
 	var blockers []Blocker
 	p := v.poolOf(h)
-	if b, found := v.rolloutBlocker(p); found && !empty(h) {
+	if b, found := v.rolloutBlocker(p); found && !h.Empty() {
 		blockers = append(blockers, b)
 	}
 	if why := v.overBudget(p, reason); why != "" {
@@ -86,7 +87,11 @@ func (v *View) departure(h *cluster.Host) (string, []Blocker) {
 		if h.Node == nil || h.Claim.Status.Conditions.IsTrue(v1.ConditionDrained) {
 			return "it has been deleted, and its machine is being terminated", nil
 		}
-		return "it has been deleted, and is being drained", slices.Collect(v.podProtections(h))
+		var blockers []Blocker
+		for o := range removal.NewGate(v.s).PodProtections(h) { // a drain starts no successors
+			blockers = append(blockers, blockerOf(o))
+		}
+		return "it has been deleted, and is being drained", blockers
 	}
 	text := "it has been chosen for disruption as " + h.Claim.Status.Conditions.Get(v1.ConditionDisruptionReason).Reason
 	if r, ours := recordOf(h); ours {

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "github.com/joinery-sh/joinery/api/v1"
@@ -38,6 +39,7 @@ type History struct {
 	setbacks          map[string]time.Time     // by pool
 	cramped           map[string]int           // by drifted host: how often its pods have lost the room that a move had found
 	canaries          map[string]*v1.NodeClaim // by pool: the last replacement that joined for such a move
+	undetachable      map[owner]string         // the API server's refusal to detach one of the owner's pods
 	sweptAt           time.Time
 	tenants, departed int // the movable pods on managed hosts, and those that have left since slumpedAt
 	slumpedAt         time.Time
@@ -66,7 +68,7 @@ func (h *History) Clone() *History {
 	return &History{
 		started: h.started, changes: h.changes, slumpedAt: h.slumpedAt,
 		podEvents: maps.Clone(h.podEvents), departures: maps.Clone(h.departures), moved: maps.Clone(h.moved), setbacks: maps.Clone(h.setbacks),
-		cramped: maps.Clone(h.cramped), canaries: maps.Clone(h.canaries),
+		cramped: maps.Clone(h.cramped), canaries: maps.Clone(h.canaries), undetachable: maps.Clone(h.undetachable),
 	}
 }
 
@@ -76,7 +78,7 @@ func (h *History) Observe(s *cluster.Snapshot) {
 		*h = History{
 			started: s.Now, hosts: map[string]*cluster.Host{}, podEvents: map[string]time.Time{},
 			departures: map[string]time.Time{}, moved: map[owner][]exodus{}, setbacks: map[string]time.Time{},
-			cramped: map[string]int{}, canaries: map[string]*v1.NodeClaim{},
+			cramped: map[string]int{}, canaries: map[string]*v1.NodeClaim{}, undetachable: map[owner]string{},
 		}
 	}
 	managed := 0
@@ -197,6 +199,12 @@ func (h *History) Undone(p Progress, now time.Time) {
 			}
 		}
 	}
+}
+
+// DetachRefused notes that the API server forbade the change that gives a pod its successor first. Each new try would
+// buy a replacement, so there is none for that workload until its template changes or the controller restarts.
+func (h *History) DetachRefused(p *corev1.Pod, reply string) {
+	h.undetachable[ownerOf(&cluster.Pod{Pod: p})] = reply
 }
 
 func (h *History) sweep(s *cluster.Snapshot) {

@@ -10,6 +10,7 @@ import (
 	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/cluster"
 	"github.com/joinery-sh/joinery/internal/plan"
+	"github.com/joinery-sh/joinery/internal/removal"
 )
 
 // model is the cluster as it would be after some moves. The planner's fleet says where a pod may run;
@@ -79,7 +80,7 @@ func (v *View) newModel() *model {
 	prices := priceList{}
 	for _, h := range v.s.Hosts {
 		n := &node{host: h, zone: h.Labels()[corev1.LabelTopologyZone], allocatable: sizeOf(h.Allocatable()), price: prices.of(v.s, h)}
-		n.open = h.Initialized() && h.Ready() && !h.Leaving() && !h.Cordoned()
+		n.open = h.Initialized() && h.Ready() && !h.Leaving() && !h.Cordoned() && !h.Stalled()
 		n.free = n.allocatable
 		for _, p := range h.Pods {
 			n.free = n.free.minus(m.size(p))
@@ -87,16 +88,25 @@ func (v *View) newModel() *model {
 				n.daemons = n.daemons.plus(m.size(p))
 			}
 			if p.Movable() {
-				n.pods = append(n.pods, p)
 				m.count(p, n, 1)
 			}
 		}
+		n.pods = v.needingRoom(h)
 		zones[n.zone] = true
 		m.nodes = append(m.nodes, n)
 		m.byHost[h] = n
 	}
 	m.zones = len(zones)
 	return m
+}
+
+// needingRoom returns the pods that need room elsewhere if the host goes. A pod that cannot move keeps most hosts from
+// going at all. Where it does not, it stays behind and nothing is bought for it.
+func (v *View) needingRoom(h *cluster.Host) []*cluster.Pod {
+	if h.Deleting() || drifted(h) && removal.OverridesPodProtections(h.Claim, removal.ForDisruption(h.Claim, v1.ReasonDrifted)) {
+		return v.gate.Evictable(h)
+	}
+	return movable(h)
 }
 
 // priceList remembers what each kind of host costs, since looking one up reads the whole catalogue.

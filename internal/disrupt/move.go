@@ -120,7 +120,7 @@ func (v *View) refresh(m Move) (Move, bool) {
 		if h == nil || !v.eligible(h, m.Reason) || m.Reason == v1.ReasonDrifted && !drifted(h) || !sameTenants(then.Pods, h.Pods) {
 			return Move{}, false
 		}
-		if _, waits := v.rolloutBlocker(v.poolOf(h)); waits && !empty(h) {
+		if _, waits := v.rolloutBlocker(v.poolOf(h)); waits && !h.Empty() {
 			return Move{}, false
 		}
 		m.Hosts[i] = h

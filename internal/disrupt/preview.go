@@ -43,7 +43,7 @@ func Preview(in Input) Forecast {
 		if n.price == 0 {
 			f.Unpriced++
 		}
-		if p := v.poolOf(n.host); p != nil && empty(n.host) && len(n.pods) == len(movable(n.host)) &&
+		if p := v.poolOf(n.host); p != nil && n.host.Empty() && len(n.pods) == len(movable(n.host)) &&
 			v.eligible(n.host, v1.ReasonEmpty) && !s.closed(p, v1.ReasonEmpty) {
 			s.record(option{nodes: []*node{n}, before: n.price}.move(v1.ReasonEmpty))
 			s.remove(n)

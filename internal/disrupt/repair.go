@@ -2,6 +2,7 @@ package disrupt
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -10,6 +11,7 @@ import (
 	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/action"
 	"github.com/joinery-sh/joinery/internal/cluster"
+	"github.com/joinery-sh/joinery/internal/removal"
 )
 
 const (
@@ -52,14 +54,12 @@ func describe(c *corev1.NodeCondition) string {
 // repair replaces a node that was healthy and has gone bad. One that never joined is the life cycle's concern.
 func (v *View) repair(h *cluster.Host) Care {
 	if c, _ := v.fault(h, true); c != nil {
-		return Care{Forced: "interrupted", Why: describe(c), Actions: []action.Action{
-			action.Delete{Object: h.Claim},
-			action.Event{Object: h.Claim, Warning: true, Reason: "TerminatingOnInterruption", Message: "Draining, because " + describe(c)},
-		}}
+		return v.force(h, removal.Interrupted, describe(c),
+			action.Event{Object: h.Claim, Warning: true, Reason: "TerminatingOnInterruption", Message: "Draining, because " + describe(c)})
 	}
 	c, due := v.fault(h, false)
 	switch {
-	case c == nil || !v.in.Settings.Repair || !h.Initialized():
+	case c == nil || !v.in.Settings.Repair || !inService(h):
 		return Care{}
 	case v.s.Now.Before(due):
 		return Care{Wake: due}
@@ -72,11 +72,10 @@ func (v *View) repair(h *cluster.Host) Care {
 	// Its kubelet may never confirm that a pod has stopped, so the drain's deadline is now.
 	claim := h.Claim.DeepCopy()
 	metav1.SetMetaDataAnnotation(&claim.ObjectMeta, v1.AnnotationTerminationTimestamp, v.s.Now.UTC().Format(time.RFC3339))
-	return Care{Forced: "unhealthy", Why: describe(c), Actions: []action.Action{
-		action.Update{From: h.Claim, To: claim},
-		action.Delete{Object: h.Claim},
-		action.Event{Object: h.Claim, Warning: true, Reason: "NodeRepair", Message: "Replacing the node, because " + describe(c)},
-	}}
+	care := v.force(h, removal.Unhealthy, describe(c),
+		action.Event{Object: h.Claim, Warning: true, Reason: "NodeRepair", Message: "Replacing the node, because " + describe(c)})
+	care.Actions = slices.Insert(care.Actions, 0, action.Action(action.Update{From: h.Claim, To: claim}))
+	return care
 }
 
 // outbreak says that too many nodes are unhealthy for replacing this one to help, or returns "".
@@ -96,7 +95,7 @@ func (v *View) outbreakIn(place string, hosts []*cluster.Host) string {
 	}
 	var total, unhealthy int
 	for _, h := range hosts {
-		if !h.Initialized() {
+		if !inService(h) {
 			continue
 		}
 		total++

@@ -73,7 +73,7 @@ func (v *View) rolloutOf(p *pool) *rollout {
 	current := func(h *cluster.Host) bool {
 		return !drifted(h) && !p.outdated(h.Claim) && !h.Claim.CreationTimestamp.Time.Before(began)
 	}
-	if began.IsZero() || slices.ContainsFunc(p.hosts, func(h *cluster.Host) bool { return current(h) && h.Initialized() && h.Ready() }) {
+	if began.IsZero() || slices.ContainsFunc(p.hosts, func(h *cluster.Host) bool { return current(h) && h.Initialized() && h.Ready() && !h.Stalled() }) {
 		return r
 	}
 	r.unproved = true
@@ -87,7 +87,7 @@ func (v *View) rolloutOf(p *pool) *rollout {
 		switch {
 		case current(h) && !h.Initialized() && !h.Deleting() && !h.Stalled():
 			r.canary = h
-		case r.canary == nil && h.Leaving() && !h.Deleting() && !empty(h):
+		case r.canary == nil && h.Leaving() && !h.Deleting() && !h.Empty():
 			r.canary = h
 		}
 		if !current(h) || !failedToJoin(h) {
@@ -144,7 +144,7 @@ func (v *View) newerImage(p *pool, s *stop) bool {
 
 // failedToJoin reports whether a machine was launched and has been given up on.
 func failedToJoin(h *cluster.Host) bool {
-	return h.Launched() && !h.Initialized() && (h.Stalled() || h.Deleting())
+	return h.Launched() && (h.Stalled() || !h.Initialized() && h.Deleting())
 }
 
 // joinFailure gives the best account that a claim has of why it has not joined.

@@ -112,7 +112,7 @@ func (s *stalling) Go(name string, task loop.Task) {
 	switch verb, _, _ := strings.Cut(name, " "); verb {
 	case "search":
 		s.searches++
-	case "resolve", "create":
+	case "resolve", "plan", "create":
 		s.finished = append(s.finished, task(context.Background()))
 	}
 }
@@ -140,10 +140,11 @@ func duringSearch(tb testing.TB, nodes int) (serve func()) {
 			if l.Step(); now.After(limit) {
 				tb.Fatalf("after a minute there are %d searches and %d claims", edges.searches, edges.claims)
 			}
-			for _, finish := range edges.finished {
+			finished := edges.finished
+			edges.finished = nil
+			for _, finish := range finished {
 				finish()
 			}
-			edges.finished = nil
 		}
 	}
 	stepUntil(func() bool { return edges.searches > 0 })

@@ -93,7 +93,7 @@ func (s *search) run() {
 // doomed reports whether the node is empty, and its pool removes such nodes.
 func (s *search) doomed(n *node) bool {
 	p := s.poolOf(n.host)
-	if p == nil || len(n.pods) > 0 || s.limit(p, v1.ReasonEmpty).nodes == 0 {
+	if p == nil || len(n.pods) > 0 || !n.host.Empty() || s.limit(p, v1.ReasonEmpty).nodes == 0 {
 		return false
 	}
 	_, kept := s.policyBlocker(n.host, v1.ReasonEmpty)
@@ -122,7 +122,7 @@ func (s *search) record(m Move) {
 	}
 	s.spent.charge(m.Hosts)
 	for _, h := range m.Hosts {
-		s.canaries[h.Pool()] = s.rolloutOf(s.poolOf(h)).unproved && !empty(h)
+		s.canaries[h.Pool()] = s.rolloutOf(s.poolOf(h)).unproved && !h.Empty()
 	}
 	for _, l := range m.Launches {
 		s.canaries[l.Pool.Name] = s.rolloutOf(s.pools[l.Pool.Name]).unproved

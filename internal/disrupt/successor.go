@@ -2,15 +2,18 @@ package disrupt
 
 import (
 	"slices"
+	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/action"
 	"github.com/joinery-sh/joinery/internal/cluster"
+	"github.com/joinery-sh/joinery/internal/eviction"
 )
 
 // A pod gets its successor early by being detached from its ReplicaSet: without its template-hash label
@@ -58,17 +61,33 @@ func (v *View) siblings(p *cluster.Pod) []placedPod {
 // covered reports whether a sibling of p is Ready on a host that stays.
 func (v *View) covered(p *cluster.Pod) bool {
 	return slices.ContainsFunc(v.siblings(p), func(other placedPod) bool {
-		return !other.host.Leaving() && podReady(other.Pod) == corev1.ConditionTrue
+		return !other.host.Leaving() && other.Ready()
 	})
 }
 
 // successorMeets reports whether a budget that blocks a single replica will allow its eviction beside a successor.
-func (v *View) successorMeets(pdb *policyv1.PodDisruptionBudget, p *cluster.Pod) bool {
-	if !wantsSuccessor(p) && !detached(p) || pdb.Status.CurrentHealthy < pdb.Status.DesiredHealthy {
+func (v *View) successorMeets(r eviction.Refusal) bool {
+	p, pdb := r.Pod, r.PDBs[0]
+	if len(r.PDBs) > 1 || !wantsSuccessor(p) && !detached(p) || pdb.Status.CurrentHealthy < pdb.Status.DesiredHealthy {
 		return false
 	}
 	least := pdb.Spec.MinAvailable
 	return least != nil && least.Type == intstr.Int && len(v.siblings(p)) == 0
+}
+
+// detachBlocker names a pod of the host that needs its successor first, and that Joinery is not allowed to detach.
+func (v *View) detachBlocker(h *cluster.Host) (Blocker, bool) {
+	if len(v.in.History.undetachable) == 0 {
+		return Blocker{}, false
+	}
+	for _, p := range h.Pods {
+		if reply, refused := v.in.History.undetachable[ownerOf(p)]; refused && wantsSuccessor(p) && !v.covered(p) {
+			return blocked(BlockedByDoNotDisrupt, "pod %s has %s, and Joinery may not change its labels (%s). "+
+				"Fix: set the chart's rbac.startBeforeEvict to true, or allow the change in the admission policy and restart Joinery",
+				podName(p), v1.AnnotationStartBeforeEvict, reply), true
+		}
+	}
+	return Blocker{}, false
 }
 
 // detachLast detaches the hosts' pods that want a successor and have no sibling to serve in their place.
@@ -81,18 +100,28 @@ func (v *View) detachLast(hosts []*cluster.Host) []action.Action {
 		}
 	}
 	for _, p := range movable(hosts...) {
-		if !wantsSuccessor(p) || done[replicaSetOf(p)] || podReady(p) != corev1.ConditionTrue || v.covered(p) {
+		if !wantsSuccessor(p) || done[replicaSetOf(p)] || !p.Ready() || v.covered(p) {
 			continue
 		}
 		done[replicaSetOf(p)] = true
 		edited := p.DeepCopy()
 		edited.Annotations[v1.AnnotationDetachedFrom] = p.Labels[templateHash]
+		if ref := metav1.GetControllerOfNoCopy(p.Pod); ref != nil {
+			edited.Annotations[v1.AnnotationDetachedOwner] = ref.Name + "/" + string(ref.UID)
+		}
 		delete(edited.Labels, templateHash)
 		actions = append(actions,
 			action.Update{From: p.Pod, To: edited},
 			action.Event{Object: p.Pod, Reason: "AwaitingSuccessor", Message: "Detached from its ReplicaSet, and evicted once its successor is Ready"})
 	}
 	return actions
+}
+
+// Detaches returns the pod that an action detaches from its ReplicaSet, if it does.
+func Detaches(a action.Action) (*corev1.Pod, bool) {
+	update, _ := a.(action.Update)
+	pod, isPod := update.From.(*corev1.Pod)
+	return pod, isPod && update.To.GetAnnotations()[v1.AnnotationDetachedFrom] != ""
 }
 
 // uncovered returns a detached pod of the hosts whose successor is not Ready yet, or nil.
@@ -106,6 +135,7 @@ func (v *View) uncovered(hosts []*cluster.Host) *cluster.Pod {
 }
 
 // Reattach gives the host's detached pods back to their ReplicaSets, which then drop the surplus.
+// The owner reference is put back too, so that Kubernetes deletes a pod whose ReplicaSet has gone in the meantime.
 func Reattach(h *cluster.Host) []action.Action {
 	var actions []action.Action
 	for _, p := range h.Pods {
@@ -117,7 +147,13 @@ func Reattach(h *cluster.Host) []action.Action {
 			edited.Labels = map[string]string{}
 		}
 		edited.Labels[templateHash] = p.Annotations[v1.AnnotationDetachedFrom]
+		if name, uid, ok := strings.Cut(p.Annotations[v1.AnnotationDetachedOwner], "/"); ok && metav1.GetControllerOfNoCopy(p.Pod) == nil {
+			edited.OwnerReferences = append(edited.OwnerReferences, metav1.OwnerReference{
+				APIVersion: appsv1.SchemeGroupVersion.String(), Kind: "ReplicaSet", Name: name, UID: types.UID(uid), Controller: new(true),
+			})
+		}
 		delete(edited.Annotations, v1.AnnotationDetachedFrom)
+		delete(edited.Annotations, v1.AnnotationDetachedOwner)
 		actions = append(actions, action.Update{From: p.Pod, To: edited})
 	}
 	return actions

@@ -6,6 +6,7 @@ import (
 
 	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/cluster"
+	"github.com/joinery-sh/joinery/internal/removal"
 )
 
 // Consequence is something that follows for one object from a switch between Karpenter and Joinery.
@@ -20,8 +21,11 @@ type Takeover struct {
 	Adopted int
 	// Replaced are the nodes that would be replaced or deleted, and Resumed those already on their way out.
 	Replaced, Resumed []Consequence
-	// NeedOptIn are the pools that would consolidate their present nodes only once annotated.
+	// NeedOptIn are the pools that would consolidate their present nodes, or make room on them for a DaemonSet,
+	// only once annotated.
 	NeedOptIn []Consequence
+	// AfterOptIn are the nodes that would then be replaced for a DaemonSet.
+	AfterOptIn []Consequence
 	// HandBack are the pools that Karpenter would treat differently if it returned.
 	HandBack []Consequence
 }
@@ -40,7 +44,10 @@ func ForeseeTakeover(in Input) Takeover {
 	for _, np := range v.s.Pools {
 		p, subject := v.pools[np.Name], "nodepool/"+np.Name
 		_, consolidates := consolidateAfter(np)
-		if consolidates && !p.static() && slices.ContainsFunc(p.hosts, p.withholds) {
+		waits := func(h *cluster.Host) bool {
+			return p.withholds(h) && (consolidates && !p.static() || v.crowdedOut(h) != "")
+		}
+		if slices.ContainsFunc(p.hosts, waits) {
 			t.NeedOptIn = append(t.NeedOptIn,
 				Consequence{subject, fmt.Sprintf("kubectl annotate nodepool %s %s=true", p.Name, v1.AnnotationConsolidateAdopted)})
 		}
@@ -60,7 +67,7 @@ func ForeseeTakeover(in Input) Takeover {
 
 func (v *View) foreseeHost(t *Takeover, h *cluster.Host) {
 	subject, p := "nodeclaim/"+h.Name(), v.poolOf(h)
-	switch end := expiry(h.Claim); {
+	switch end := removal.Expiry(h.Claim); {
 	case h.Deleting():
 		t.Resumed = append(t.Resumed, Consequence{subject, "its drain goes on"})
 	case !end.IsZero() && !v.s.Now.Before(end) && (p == nil || !p.optedIn(v1.AnnotationGracefulExpiry)):
@@ -70,5 +77,7 @@ func (v *View) foreseeHost(t *Takeover, h *cluster.Host) {
 		t.Replaced = append(t.Replaced, Consequence{subject, "it has drifted (" + reason + "), and is replaced within the budgets"})
 	case marked(h):
 		t.Resumed = append(t.Resumed, Consequence{subject, "its disruption has not reached the drain, and is called off"})
+	case p != nil && v.crowdedOut(h) != "":
+		t.AfterOptIn = append(t.AfterOptIn, Consequence{subject, v.crowdedOut(h)})
 	}
 }

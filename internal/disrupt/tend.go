@@ -11,6 +11,7 @@ import (
 	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/action"
 	"github.com/joinery-sh/joinery/internal/cluster"
+	"github.com/joinery-sh/joinery/internal/removal"
 )
 
 // podEventPause is the least time between two writes of a claim's lastPodEventTime.
@@ -20,7 +21,8 @@ const podEventPause = 10 * time.Second
 type Care struct {
 	Actions []action.Action
 	// Forced is set when the actions delete the claim whatever the budgets say. It is the reason in the metrics; Why is for people.
-	Forced, Why string
+	Forced removal.Reason
+	Why    string
 	// Wake is when time alone may next change the answer; zero if it cannot.
 	Wake time.Time
 }
@@ -35,15 +37,13 @@ func (v *View) Tend(h *cluster.Host, class ClassDrift) Care {
 		return care
 	}
 	p := v.poolOf(h)
-	switch end := expiry(h.Claim); {
+	switch end := removal.Expiry(h.Claim); {
 	case end.IsZero():
 	case v.s.Now.Before(end):
 		care.Wake = earliest(care.Wake, end)
 	case p == nil || !p.optedIn(v1.AnnotationGracefulExpiry) || !h.Initialized():
-		return Care{Forced: "expired", Why: "it has reached its expireAfter", Actions: []action.Action{
-			action.Delete{Object: h.Claim},
-			action.Event{Object: h.Claim, Reason: "Expired", Message: "Deleted at the end of its expireAfter of " + string(h.Claim.Spec.ExpireAfter)},
-		}}
+		return v.force(h, removal.Expired, "it has reached its expireAfter",
+			action.Event{Object: h.Claim, Reason: "Expired", Message: "Deleted at the end of its expireAfter of " + string(h.Claim.Spec.ExpireAfter)})
 	}
 	if p == nil {
 		return care
@@ -60,7 +60,7 @@ func (v *View) Tend(h *cluster.Host, class ClassDrift) Care {
 			v.flag(claim, v1.ConditionDrifted, reason, message)
 		}
 	}
-	if h.Initialized() {
+	if inService(h) {
 		care.Wake = earliest(care.Wake, v.recordPodEvents(h, p, claim))
 	}
 	care.Actions = append(care.Actions, v.tellBlocked(h)...)
@@ -68,6 +68,15 @@ func (v *View) Tend(h *cluster.Host, class ClassDrift) Care {
 		care.Actions = slices.Insert(care.Actions, 0, action.Action(action.Update{From: h.Claim, To: claim}))
 	}
 	return care
+}
+
+// force deletes a claim for a reason that no budget governs.
+func (v *View) force(h *cluster.Host, reason removal.Reason, why string, event action.Event) Care {
+	deletion, obstacle := v.gate.Delete(h, reason)
+	if obstacle != nil {
+		return Care{}
+	}
+	return Care{Forced: reason, Why: why, Actions: []action.Action{deletion, event}}
 }
 
 // tellBlocked returns an event if something that a user can change keeps the host from being disrupted.
@@ -120,7 +129,7 @@ func (v *View) flag(claim *v1.NodeClaim, kind, reason, message string) {
 		claim.Status.Conditions.Remove(kind)
 		return
 	}
-	claim.Status.Conditions.Set(metav1.Condition{
+	cluster.SetCondition(&claim.Status.Conditions, metav1.Condition{
 		Type: kind, Status: metav1.ConditionTrue, Reason: reason, Message: message, ObservedGeneration: claim.Generation,
 	}, v.s.Now)
 }

@@ -8,11 +8,10 @@ package disrupt
 import (
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-
 	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/cluster"
 	"github.com/joinery-sh/joinery/internal/plan"
+	"github.com/joinery-sh/joinery/internal/removal"
 )
 
 // Settings are what users can tune.
@@ -58,8 +57,9 @@ type View struct {
 	// preview supposes that every wait is over, and that pools have opted in to the consolidation of adopted nodes.
 	preview bool
 
+	gate *removal.Gate
+
 	// These are filled in on first use.
-	pdbs      *pdbIndex
 	replicas  map[replicaSet][]placedPod
 	daemons   map[string][]*cluster.Pod // by node
 	outbreaks map[string]string
@@ -70,7 +70,7 @@ type pool struct {
 	*v1.NodePool
 	hosts []*cluster.Host
 
-	size        int // initialized hosts that still have their machine
+	size        int // hosts in service that still have their machine
 	unavailable int // those of them that are leaving or not Ready
 	lost        int // those of them that are being deleted, or are not Ready and part of no move
 
@@ -90,6 +90,8 @@ func NewView(in Input) *View {
 		in.History = &History{}
 	}
 	v := &View{in: in, s: in.Snapshot, outbreaks: map[string]string{}, pools: make(map[string]*pool, len(in.Snapshot.Pools))}
+	v.gate = removal.NewGate(v.s)
+	v.gate.Waives = v.successorMeets
 	for _, p := range v.s.Pools {
 		v.pools[p.Name] = &pool{NodePool: p, limits: map[v1.DisruptionReason]limit{}}
 	}
@@ -99,7 +101,7 @@ func NewView(in Input) *View {
 			continue
 		}
 		p.hosts = append(p.hosts, h)
-		if h.Initialized() && !h.Claim.Status.Conditions.IsTrue(v1.ConditionInstanceTerminating) {
+		if inService(h) && !h.Claim.Status.Conditions.IsTrue(v1.ConditionInstanceTerminating) {
 			p.size++
 			if mayBeLeaving(h) || !h.Ready() {
 				p.unavailable++
@@ -110,6 +112,11 @@ func NewView(in Input) *View {
 		}
 	}
 	return v
+}
+
+// inService reports whether the host's start is over: it is initialized, or it has run pods and will not initialize.
+func inService(h *cluster.Host) bool {
+	return h.Initialized() || h.Registered() && h.Stalled() && h.Served()
 }
 
 // poolOf returns the host's pool, or nil.
@@ -126,15 +133,6 @@ func movable(hosts ...*cluster.Host) []*cluster.Pod {
 		}
 	}
 	return pods
-}
-
-func podReady(p *cluster.Pod) corev1.ConditionStatus {
-	for i := range p.Status.Conditions {
-		if c := &p.Status.Conditions[i]; c.Type == corev1.PodReady {
-			return c.Status
-		}
-	}
-	return corev1.ConditionUnknown
 }
 
 func podName(p *cluster.Pod) string { return p.Namespace + "/" + p.Name }

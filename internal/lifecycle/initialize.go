@@ -12,12 +12,18 @@ import (
 	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/action"
 	"github.com/joinery-sh/joinery/internal/cluster"
+	"github.com/joinery-sh/joinery/internal/removal"
 )
 
 func (in Input) initialize() Step {
 	h, claim := in.Host, in.edit()
 	var actions []action.Action
 	if !h.Initialized() {
+		if cluster.HasTaint(h.Node.Spec.Taints, v1.UnregisteredTaint()) { // an agent has written back an old copy of the taints
+			node := h.Node.DeepCopy()
+			node.Spec.Taints = withoutTaint(node.Spec.Taints, v1.TaintUnregistered)
+			return Step{Actions: []action.Action{action.Update{From: h.Node, To: node}}}
+		}
 		if reason, message := unfinished(h); reason != "" {
 			return in.awaitInitialization(reason, message)
 		}
@@ -38,12 +44,27 @@ func (in Input) awaitInitialization(reason, message string) Step {
 		return in.save(claim).wakingAt(deadline)
 	}
 	why := fmt.Sprintf("not initialized within %s: %s", in.Timeouts.Initialization, message)
-	if in.Host.Ready() && slices.ContainsFunc(in.Host.Pods, (*cluster.Pod).Movable) {
-		// It is of use to the pods that it runs. It stays, but no other pod waits for it.
-		in.set(claim, v1.ConditionStalled, metav1.ConditionTrue, "InitializationTimeout", why)
-		return in.save(claim)
+	if step := in.abandon(removal.InitializationTimeout, why); step.Milestone == Abandoned {
+		return step
 	}
-	return in.abandon(InitializationTimeout, why)
+	// It has been of use to pods. It stays, but no other pod waits for it.
+	in.set(claim, v1.ConditionStalled, metav1.ConditionTrue, "InitializationTimeout", why)
+	return in.save(claim)
+}
+
+// Reasons of the Initialized condition.
+const (
+	reasonStartupTaints = "StartupTaintsExist"
+	reasonResource      = "ResourceNotRegistered"
+)
+
+// providesWithoutListing reports whether a pod that requests the resource runs on the node. An extended resource that
+// dynamic resource allocation serves is never in the Node's allocatable.
+func providesWithoutListing(h *cluster.Host, name corev1.ResourceName) bool {
+	return slices.ContainsFunc(h.Pods, func(p *cluster.Pod) bool {
+		request := p.Shape.Requests[name]
+		return !request.IsZero() && p.Status.Phase == corev1.PodRunning
+	})
 }
 
 // unfinished says what a registered node still lacks, as a condition's reason and message.
@@ -57,7 +78,7 @@ func unfinished(h *cluster.Host) (reason, message string) {
 	}
 	for _, t := range h.Node.Spec.Taints {
 		if cluster.HasTaint(h.Claim.Spec.StartupTaints, t) {
-			return "StartupTaintsExist", fmt.Sprintf("The startup taint %s has not been removed", t.ToString())
+			return reasonStartupTaints, fmt.Sprintf("The startup taint %s has not been removed", t.ToString())
 		}
 	}
 	for _, t := range h.Node.Spec.Taints {
@@ -67,8 +88,8 @@ func unfinished(h *cluster.Host) (reason, message string) {
 	}
 	requests := h.Claim.Spec.Resources.Requests
 	for _, name := range slices.Sorted(maps.Keys(requests)) {
-		if want, have := requests[name], h.Node.Status.Allocatable[name]; !want.IsZero() && have.IsZero() {
-			return "ResourceNotRegistered", fmt.Sprintf("Pods need %s, which the Node does not offer yet", name)
+		if want, have := requests[name], h.Node.Status.Allocatable[name]; !want.IsZero() && have.IsZero() && !providesWithoutListing(h, name) {
+			return reasonResource, fmt.Sprintf("Pods need %s, which the Node does not offer yet", name)
 		}
 	}
 	return "", ""

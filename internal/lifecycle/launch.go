@@ -9,6 +9,7 @@ import (
 
 	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/action"
+	"github.com/joinery-sh/joinery/internal/removal"
 )
 
 // LaunchFailure is a launch call that returned no instance.
@@ -67,7 +68,7 @@ func (in Input) launch() Step {
 		// Someone else made this claim, and may have launched it without a record.
 		return Step{Call: CallFind}
 	case in.Host.Claim.Annotations[v1.AnnotationAdoptedInstance] != "":
-		return in.abandon(InstanceGone, "the instance that it adopted no longer exists")
+		return in.abandon(removal.InstanceGone, "the instance that it adopted no longer exists")
 	}
 	claim := in.edit()
 	SetAttempt(claim, 1)
@@ -105,18 +106,18 @@ func (in Input) retryLaunch(attempt int) Step {
 }
 
 // hopeless says why a launch that has failed should not be tried again, or returns "".
-func (in Input) hopeless() (reason Reason, why string) {
+func (in Input) hopeless() (reason removal.Reason, why string) {
 	failure := in.Memory.Failure
 	deadline := in.Host.Claim.CreationTimestamp.Add(in.Timeouts.Launch + in.Memory.Throttled)
 	switch {
 	case failure.Outcome == NothingToBuy:
-		return InsufficientCapacity, failure.Message
+		return removal.InsufficientCapacity, failure.Message
 	case failure.Outcome == Superseded:
-		return LateClaim, failure.Message
+		return removal.LateClaim, failure.Message
 	case failure.Outcome == ClassUnusable:
-		return ClassNotReady, failure.Message
+		return removal.ClassNotReady, failure.Message
 	case failure.Outcome != Throttled && !in.now().Before(deadline):
-		return LaunchTimeout, fmt.Sprintf("no instance after %s: %s", in.Timeouts.Launch, failure.Message)
+		return removal.LaunchTimeout, fmt.Sprintf("no instance after %s: %s", in.Timeouts.Launch, failure.Message)
 	}
 	return "", ""
 }

@@ -12,6 +12,7 @@ import (
 	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/action"
 	"github.com/joinery-sh/joinery/internal/cluster"
+	"github.com/joinery-sh/joinery/internal/removal"
 )
 
 func (in Input) register() Step {
@@ -23,7 +24,7 @@ func (in Input) register() Step {
 		}
 		deadline := in.since(v1.ConditionLaunched).Add(in.Timeouts.Registration)
 		if !in.now().Before(deadline) {
-			return in.abandon(RegistrationTimeout, fmt.Sprintf("no Node registered within %s", in.Timeouts.Registration))
+			return in.abandon(removal.RegistrationTimeout, fmt.Sprintf("no Node registered within %s", in.Timeouts.Registration))
 		}
 		in.awaitNode(claim)
 		return in.save(claim).wakingAt(deadline)
@@ -32,6 +33,7 @@ func (in Input) register() Step {
 	var actions []action.Action
 	if !h.Registered() {
 		actions = append(actions, action.Update{From: h.Node, To: in.registeredNode()})
+		claim.Status.Conditions.Remove(v1.ConditionRegistered) // a Node that comes back gets its full time to initialize
 	} else if !owned(h.Node, claim) {
 		node := h.Node.DeepCopy()
 		own(node, claim)
@@ -58,7 +60,7 @@ func (in Input) awaitLostNode() Step {
 	}
 	deadline := c.LastTransitionTime.Add(in.Timeouts.Registration)
 	if !in.now().Before(deadline) {
-		return in.abandon(InstanceGone, c.Message)
+		return in.abandon(removal.InstanceGone, c.Message)
 	}
 	return Step{Wake: deadline}
 }

@@ -11,6 +11,7 @@ import (
 	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/action"
 	"github.com/joinery-sh/joinery/internal/cluster"
+	"github.com/joinery-sh/joinery/internal/removal"
 )
 
 // Timeouts bound the stages of a start.
@@ -46,6 +47,7 @@ type Memory struct {
 
 	LookedUpAt   time.Time
 	EvictedAt    time.Time
+	LastRoundAt  time.Time // when the pods that came back during the drain were evicted
 	TerminatedAt time.Time // when the cloud last answered a request to terminate
 }
 
@@ -69,7 +71,7 @@ const (
 	CallFind           // search for the claim's instance by tag
 	CallLookUp         // check by id that the instance exists
 	CallTerminate      // ask for the instance to be terminated
-	CallDrain          // carry out the step's actions, which evict pods
+	CallDrain          // carry out the step's Pods, and its actions, which are events
 )
 
 // Milestone is a stage that a claim has reached once a step's actions have succeeded.
@@ -81,22 +83,9 @@ const (
 	Launched
 	Registered
 	Initialized
-	Abandoned // deleted for Step.Reason
+	OpenedUnseated // its cordon ran out before its pods were seated
+	Abandoned      // deleted for Step.Reason
 	Terminated
-)
-
-// Reason says why a claim was abandoned. The values are those of Karpenter's metrics, where it has one.
-type Reason string
-
-// The reasons.
-const (
-	InsufficientCapacity  Reason = "insufficient_capacity"
-	ClassNotReady         Reason = "nodeclass_not_ready"
-	LaunchTimeout         Reason = "launch_timeout"
-	RegistrationTimeout   Reason = "registration_timeout"
-	InitializationTimeout Reason = "initialization_timeout"
-	InstanceGone          Reason = "garbage_collected"
-	LateClaim             Reason = "late_claim"
 )
 
 // Step is what to do next. With no actions and no call, nothing is due until the host changes or Wake.
@@ -105,8 +94,20 @@ type Step struct {
 	Call      Call
 	Wake      time.Time // zero: only on a change
 	Milestone Milestone
-	Reason    Reason
+	Reason    removal.Reason
 	Message   string // why, for people, when the claim is abandoned
+	// Pods are the pods to remove, in the best order. None may wait for another's failure.
+	Pods []PodRemoval
+	// Last says that Pods are those that came back during the drain.
+	Last bool
+}
+
+// PodRemoval is the eviction or the deletion of one pod.
+type PodRemoval struct {
+	Pod     *cluster.Pod
+	Actions []action.Action
+	// Forced says that the pod is deleted for its node's deadline.
+	Forced bool
 }
 
 // Next returns the next step for a claim. It is safe to lose, repeat or half apply any step.
@@ -128,7 +129,11 @@ func (in Input) advance() Step {
 		claim.Finalizers = append(claim.Finalizers, v1.Finalizer)
 		return in.save(claim)
 	case in.Memory.Gone && !h.Ready():
-		return in.abandon(InstanceGone, "its instance no longer exists")
+		return in.abandon(removal.InstanceGone, "its instance no longer exists")
+	case h.Served() && h.Claim.Annotations[v1.AnnotationServed] == "":
+		claim := in.edit()
+		metav1.SetMetaDataAnnotation(&claim.ObjectMeta, v1.AnnotationServed, "true")
+		return in.save(claim)
 	case !h.Launched():
 		return in.launch()
 	case !h.Registered() || !h.Claim.Status.Conditions.IsTrue(v1.ConditionRegistered):
@@ -145,7 +150,7 @@ func (in Input) now() time.Time { return in.Snapshot.Now }
 func (in Input) edit() *v1.NodeClaim { return in.Host.Claim.DeepCopy() }
 
 func (in Input) set(claim *v1.NodeClaim, kind string, status metav1.ConditionStatus, reason, message string) {
-	claim.Status.Conditions.Set(metav1.Condition{
+	cluster.SetCondition(&claim.Status.Conditions, metav1.Condition{
 		Type: kind, Status: status, Reason: reason, Message: message, ObservedGeneration: claim.Generation,
 	}, in.now())
 }
@@ -162,12 +167,17 @@ func (in Input) save(claim *v1.NodeClaim) Step {
 	return Step{Actions: []action.Action{action.Update{From: in.Host.Claim, To: claim}}}
 }
 
-func (in Input) abandon(reason Reason, why string) Step {
+// abandon deletes the claim. If the gate refuses, the step has no milestone and does nothing.
+func (in Input) abandon(reason removal.Reason, why string) Step {
+	deletion, obstacle := removal.NewGate(in.Snapshot).Delete(in.Host, reason)
+	if obstacle != nil {
+		return Step{}
+	}
 	return Step{
 		Milestone: Abandoned, Reason: reason, Message: why,
 		Actions: []action.Action{
+			deletion,
 			action.Event{Object: in.Host.Claim, Warning: true, Reason: "Abandoned", Message: "Deleting this claim: " + why},
-			action.Delete{Object: in.Host.Claim},
 		},
 	}
 }

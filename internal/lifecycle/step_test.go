@@ -2,6 +2,7 @@ package lifecycle_test
 
 import (
 	"fmt"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -12,11 +13,13 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/action"
 	"github.com/joinery-sh/joinery/internal/cluster"
 	"github.com/joinery-sh/joinery/internal/lifecycle"
+	"github.com/joinery-sh/joinery/internal/removal"
 )
 
 var start = time.Date(2026, time.March, 2, 9, 0, 0, 0, time.UTC)
@@ -75,6 +78,9 @@ func (r *rig) run() string {
 			Timeouts: lifecycle.Timeouts{Launch: 5 * time.Minute, Registration: 15 * time.Minute, Initialization: 10 * time.Minute},
 		})
 		asked := r.apply(step.Actions)
+		for _, p := range step.Pods {
+			asked = append(asked, r.apply(p.Actions)...)
+		}
 		switch {
 		case step.Milestone == lifecycle.Abandoned:
 			return "abandon " + string(step.Reason)
@@ -147,10 +153,10 @@ func TestAnAttemptAdvancesOnlyWhenItIsKnownToHaveMadeNothing(t *testing.T) {
 }
 
 func TestAnAttemptThatMayHaveAnInstanceIsSearchedForBeforeItIsGivenUp(t *testing.T) {
-	for outcome, reason := range map[lifecycle.Outcome]lifecycle.Reason{
-		lifecycle.NothingToBuy:  lifecycle.InsufficientCapacity,
-		lifecycle.ClassUnusable: lifecycle.ClassNotReady,
-		lifecycle.Superseded:    lifecycle.LateClaim,
+	for outcome, reason := range map[lifecycle.Outcome]removal.Reason{
+		lifecycle.NothingToBuy:  removal.InsufficientCapacity,
+		lifecycle.ClassUnusable: removal.ClassNotReady,
+		lifecycle.Superseded:    removal.LateClaim,
 	} {
 		t.Run(string(reason), func(t *testing.T) {
 			failed := func(memory lifecycle.Memory) *rig {
@@ -238,10 +244,81 @@ func TestEachStageHasADeadline(t *testing.T) {
 func TestAnUninitializedNodeThatRunsPodsIsKept(t *testing.T) {
 	r := launched()
 	r.claim.Spec.StartupTaints = []corev1.Taint{{Key: "stuck", Effect: corev1.TaintEffectNoSchedule}}
-	r.pods = []*corev1.Pod{pod("web", "ReplicaSet")}
+	r.pods = []*corev1.Pod{pod("web", "ReplicaSet", func(p *corev1.Pod) { p.Status.Phase = corev1.PodRunning })}
 	r.boot(corev1.ConditionTrue).after(time.Hour).expect(t, "wait")
 	if !r.claim.Status.Conditions.IsTrue(v1.ConditionStalled) {
 		t.Error("pending pods still wait for it")
+	}
+	r.pods, r.node.Status.Conditions[0].Status = nil, corev1.ConditionUnknown
+	r.after(time.Hour).expect(t, "wait")
+}
+
+func TestANodeThatRegistersAgainHasItsFullTime(t *testing.T) {
+	r := launched().boot(corev1.ConditionTrue).after(time.Hour)
+	r.node = nil
+	r.expect(t, "wait")
+	r.after(time.Minute).boot(corev1.ConditionFalse).after(9*time.Minute).expect(t, "wait")
+	if r.claim.DeletionTimestamp != nil {
+		t.Error("the claim was deleted")
+	}
+}
+
+func TestAResourceThatIsServedWithoutBeingListedInitializesTheNode(t *testing.T) {
+	gpu := corev1.ResourceList{"example.com/gpu": resource.MustParse("1")}
+	r := launched()
+	r.claim.Spec.Resources.Requests = gpu
+	r.pods = []*corev1.Pod{pod("train", "Job", func(p *corev1.Pod) {
+		p.Spec.Containers, p.Status.Phase = []corev1.Container{{Resources: corev1.ResourceRequirements{Requests: gpu}}}, corev1.PodRunning
+	})}
+	if r.boot(corev1.ConditionTrue); !r.claim.Status.Conditions.IsTrue(v1.ConditionInitialized) {
+		t.Errorf("Initialized has the reason %s", r.reason(v1.ConditionInitialized))
+	}
+}
+
+func TestSeat(t *testing.T) {
+	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "a"}}
+	s := &cluster.Snapshot{VolumeClaims: map[types.NamespacedName]*corev1.PersistentVolumeClaim{{Name: "only-one"}: {
+		Spec:   corev1.PersistentVolumeClaimSpec{AccessModes: []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOncePod}},
+		Status: corev1.PersistentVolumeClaimStatus{Phase: corev1.ClaimBound},
+	}}}
+	elsewhere := func(p *corev1.Pod) { p.Status.NominatedNodeName = "b" }
+	for name, c := range map[string]struct {
+		change    func(*corev1.Pod)
+		nominated string
+		want      action.Action
+	}{
+		"a plain pod":          {func(*corev1.Pod) {}, "", action.Bind{}},
+		"another scheduler":    {func(p *corev1.Pod) { p.Spec.SchedulerName = "volcano" }, "", nil},
+		"another's nomination": {elsewhere, "", nil},
+		"our own nomination":   {elsewhere, "b", action.Bind{}},
+		"ReadWriteOncePod": {func(p *corev1.Pod) {
+			p.Spec.Volumes = []corev1.Volume{{VolumeSource: corev1.VolumeSource{
+				PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: "only-one"},
+			}}}
+		}, "", action.Update{}},
+		"a resource that the Node does not list": {func(p *corev1.Pod) {
+			gpu := corev1.ResourceList{"example.com/gpu": resource.MustParse("1")}
+			p.Spec.Containers = []corev1.Container{{Resources: corev1.ResourceRequirements{Requests: gpu}}}
+		}, "", action.Update{}},
+	} {
+		got := lifecycle.Seat(s, lifecycle.SeatByBinding, node, cluster.NewPods(pod("web", "ReplicaSet", c.change))[0], c.nominated)
+		if reflect.TypeOf(got) != reflect.TypeOf(c.want) {
+			t.Errorf("%s: got %T, want %T", name, got, c.want)
+		}
+	}
+}
+
+func TestACordonDoesNotKeepOutThePodThatMakesNodesReady(t *testing.T) {
+	r := launched().boot(corev1.ConditionFalse)
+	h, s := &cluster.Host{Claim: r.claim, Node: r.node}, &cluster.Snapshot{Now: start, Pending: cluster.NewPods(pod("web", "ReplicaSet"))}
+	if at := lifecycle.CordonDeadline(s, h); !at.IsZero() {
+		t.Errorf("with ordinary pods, it opens at %s", at)
+	}
+	s.Pending = cluster.NewPods(pod("operator", "ReplicaSet", func(p *corev1.Pod) {
+		p.Spec.Tolerations = []corev1.Toleration{{Key: corev1.TaintNodeNotReady, Operator: corev1.TolerationOpExists}}
+	}))
+	if wait := lifecycle.CordonDeadline(s, h).Sub(start); wait != time.Minute {
+		t.Errorf("with the operator, it opens after %s", wait)
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/action"
 	"github.com/joinery-sh/joinery/internal/cluster"
+	"github.com/joinery-sh/joinery/internal/removal"
 )
 
 const (
@@ -21,7 +22,7 @@ func (in Input) terminate() Step {
 	h, memory := in.Host, in.Memory
 	switch {
 	case h.Claim.DeletionTimestamp == nil:
-		return Step{Actions: []action.Action{action.Delete{Object: h.Claim}}}
+		return in.followNode()
 	case !slices.Contains(h.Claim.Finalizers, v1.Finalizer):
 		return Step{}
 	case h.Launched():
@@ -35,6 +36,9 @@ func (in Input) terminate() Step {
 
 	terminating := h.Claim.Status.Conditions.IsTrue(v1.ConditionInstanceTerminating)
 	if memory.Gone && (!h.Ready() || !memory.TerminatedAt.IsZero()) {
+		if step, done := in.detachFromLostMachine(); !done {
+			return step
+		}
 		return in.release()
 	}
 	if h.Registered() && !terminating {
@@ -53,13 +57,22 @@ func (in Input) terminate() Step {
 	return Step{Call: CallTerminate}
 }
 
+// followNode deletes the claim of a Node that has been deleted.
+func (in Input) followNode() Step {
+	deletion, obstacle := removal.NewGate(in.Snapshot).Delete(in.Host, removal.NodeDeleted)
+	if obstacle != nil {
+		return Step{}
+	}
+	return Step{Actions: []action.Action{deletion}}
+}
+
 // watchingInstance checks on the machine of a node that is not Ready, whose pods would never finish if it is gone.
 func (in Input) watchingInstance(step Step) Step {
 	if in.Host.Ready() {
 		return step
 	}
 	next := in.Memory.LookedUpAt.Add(lookUpPoll)
-	if len(step.Actions) == 0 && !in.now().Before(next) {
+	if len(step.Actions)+len(step.Pods) == 0 && !in.now().Before(next) {
 		return Step{Call: CallLookUp}
 	}
 	return step.wakingAt(next)
@@ -68,15 +81,13 @@ func (in Input) watchingInstance(step Step) Step {
 // vacate closes the node, drains it and waits for its volumes.
 func (in Input) vacate() (step Step, done bool) {
 	h, claim := in.Host, in.edit()
-	if grace, ok := claim.Spec.TerminationGracePeriod.Value(); ok && drainDeadline(claim).IsZero() {
-		metav1.SetMetaDataAnnotation(&claim.ObjectMeta, v1.AnnotationTerminationTimestamp,
-			claim.DeletionTimestamp.Add(grace).UTC().Format(time.RFC3339))
-		return in.save(claim), false
+	if deadline := in.deadline(); !deadline.IsZero() {
+		metav1.SetMetaDataAnnotation(&claim.ObjectMeta, v1.AnnotationTerminationTimestamp, deadline.UTC().Format(time.RFC3339))
+		if step := in.save(claim); len(step.Actions) > 0 {
+			return step, false
+		}
 	}
-	if _, excluded := h.Node.Labels[corev1.LabelNodeExcludeBalancers]; !excluded || !cluster.HasTaint(h.Node.Spec.Taints, v1.DisruptedTaint()) {
-		node := h.Node.DeepCopy()
-		node.Spec.Taints = append(withoutTaint(node.Spec.Taints, v1.TaintDisrupted), v1.DisruptedTaint())
-		node.Labels[corev1.LabelNodeExcludeBalancers] = "karpenter"
+	if node := closed(h); node != nil {
 		return Step{Actions: []action.Action{action.Update{From: h.Node, To: node}}}, false
 	}
 	if h.Node.DeletionTimestamp == nil && slices.Contains(h.Node.Finalizers, v1.Finalizer) {
@@ -85,7 +96,28 @@ func (in Input) vacate() (step Step, done bool) {
 	if step, done := in.drain(); !done {
 		return step, false
 	}
-	return in.awaitVolumes()
+	if step, done := in.awaitVolumes(); !done {
+		return step, false
+	}
+	return in.removeReturned()
+}
+
+// closed returns the Node closed to new pods and to load balancers, or nil if it is so already.
+// It is cordoned as well if the taint would not keep its own pods' successors away.
+func closed(h *cluster.Host) *corev1.Node {
+	_, excluded := h.Node.Labels[corev1.LabelNodeExcludeBalancers]
+	cordon := !h.Node.Spec.Unschedulable && slices.ContainsFunc(h.Pods, func(p *cluster.Pod) bool { return p.Movable() && removal.ToleratesDrain(p) })
+	if excluded && !cordon && cluster.HasTaint(h.Node.Spec.Taints, v1.DisruptedTaint()) {
+		return nil
+	}
+	node := h.Node.DeepCopy()
+	node.Spec.Taints = append(withoutTaint(node.Spec.Taints, v1.TaintDisrupted), v1.DisruptedTaint())
+	node.Labels[corev1.LabelNodeExcludeBalancers] = "karpenter"
+	if cordon {
+		node.Spec.Unschedulable = true
+		metav1.SetMetaDataAnnotation(&node.ObjectMeta, v1.AnnotationDrainCordon, "true")
+	}
+	return node
 }
 
 // release lets go of the Node and then the claim, once there is no instance.
@@ -108,11 +140,5 @@ func Unfinalize(obj cluster.Object, finalizer string) action.Action {
 	return action.Update{From: obj, To: to}
 }
 
-// drainDeadline returns when the drain must end, or the zero time.
-func drainDeadline(claim *v1.NodeClaim) time.Time {
-	deadline, err := time.Parse(time.RFC3339, claim.Annotations[v1.AnnotationTerminationTimestamp])
-	if err != nil {
-		return time.Time{}
-	}
-	return deadline
-}
+// deadline returns when the drain must end, or the zero time.
+func (in Input) deadline() time.Time { return removal.Deadline(in.Host.Claim, in.now()) }

@@ -103,3 +103,14 @@ func TestANodeWhoseMachineIsGoneIsNotDrained(t *testing.T) {
 	r.node.Status.Conditions[0].Status = corev1.ConditionUnknown
 	r.expect(t, "released")
 }
+
+func TestTheVolumesOfAMachineThatIsGoneAreFreedFirst(t *testing.T) {
+	r := deleted()
+	r.memory.Gone, r.node.Status.Conditions[0].Status = true, corev1.ConditionUnknown
+	r.attachments = map[string]*storagev1.VolumeAttachment{"a": {Spec: storagev1.VolumeAttachmentSpec{NodeName: "node-a"}}}
+	r.expect(t, "wait")
+	if !cluster.HasTaint(r.node.Spec.Taints, corev1.Taint{Key: corev1.TaintNodeOutOfService, Effect: corev1.TaintEffectNoExecute}) {
+		t.Errorf("the taints are %v", r.node.Spec.Taints)
+	}
+	r.after(time.Minute).expect(t, "released")
+}

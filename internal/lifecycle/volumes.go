@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -13,13 +14,17 @@ import (
 	"github.com/joinery-sh/joinery/internal/cluster"
 )
 
-const detachPoll = 2 * time.Second
+const (
+	detachPoll = 2 * time.Second
+	// forcedDetachWait covers Kubernetes' removal of the pods of an out-of-service Node, which runs every 20 s.
+	forcedDetachWait = time.Minute
+)
 
 // awaitVolumes holds the instance until its volumes are detached. Terminating it sooner would keep them
 // from their pods' next node for several minutes.
 func (in Input) awaitVolumes() (step Step, done bool) {
 	claim, attached := in.edit(), in.attachedVolumes()
-	deadline := drainDeadline(claim)
+	deadline := in.deadline()
 	waiting := false
 	switch {
 	case len(attached) == 0:
@@ -42,6 +47,37 @@ func (in Input) awaitVolumes() (step Step, done bool) {
 		})
 	}
 	return step.wakingAt(in.now().Add(detachPoll)), false
+}
+
+// detachFromLostMachine marks a Node out of service once the cloud has confirmed that its machine is gone, and waits
+// briefly for its volumes. Without that taint, Kubernetes keeps them from their pods' next node for six minutes or more.
+func (in Input) detachFromLostMachine() (step Step, done bool) {
+	node := in.Host.Node
+	if node == nil || !in.hasAttachments(node.Name) {
+		return Step{}, true
+	}
+	i := slices.IndexFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == corev1.TaintNodeOutOfService })
+	if i < 0 {
+		tainted := node.DeepCopy()
+		tainted.Spec.Taints = append(tainted.Spec.Taints, corev1.Taint{
+			Key: corev1.TaintNodeOutOfService, Value: "nodeshutdown", Effect: corev1.TaintEffectNoExecute,
+			TimeAdded: new(metav1.NewTime(in.now().Truncate(time.Second))),
+		})
+		return Step{Actions: []action.Action{action.Update{From: node, To: tainted}}}, false
+	}
+	if added := node.Spec.Taints[i].TimeAdded; added == nil || in.now().Sub(added.Time).Abs() >= forcedDetachWait {
+		return Step{}, true
+	}
+	return Step{Wake: in.now().Add(detachPoll)}, false
+}
+
+func (in Input) hasAttachments(node string) bool {
+	for _, a := range in.Snapshot.VolumeAttachments {
+		if a.Spec.NodeName == node {
+			return true
+		}
+	}
+	return false
 }
 
 // attachedVolumes names the node's volumes, other than those of pods that stay on it to the end.

@@ -8,6 +8,7 @@ import (
 	"github.com/joinery-sh/joinery/internal/breaker"
 	"github.com/joinery-sh/joinery/internal/cause"
 	"github.com/joinery-sh/joinery/internal/cluster"
+	"github.com/joinery-sh/joinery/internal/join"
 	"github.com/joinery-sh/joinery/internal/plan"
 )
 
@@ -21,13 +22,25 @@ func (l *Loop) holds(s *cluster.Snapshot) []plan.Hold {
 		case s.Now.Before(state.refusedUntil):
 			holds = append(holds, plan.Hold{Pool: pool.Name, Message: state.refusal})
 		case len(state.history.Failures) > 0 || state.warning.Cause != "":
-			joining := claimsOf(s, pool.Name, func(h *cluster.Host) bool {
-				return !h.Initialized() && state.made(h)
-			})
-			holds = append(holds, state.history.Holds(pool.Name, joining, state.warning, s.Now)...)
+			probes := claimsOf(s, pool.Name, func(h *cluster.Host) bool { return state.made(h) && l.isProbe(s, state, h) })
+			holds = append(holds, state.history.Holds(pool.Name, probes, state.warning, s.Now)...)
 		}
 	}
 	return holds
+}
+
+// isProbe reports whether a host is paid for and has yet to show that its pool's nodes work.
+func (l *Loop) isProbe(s *cluster.Snapshot, state *poolState, h *cluster.Host) bool {
+	switch {
+	case h.Stalled():
+		return h.Empty() || !h.Served()
+	case !h.Initialized():
+		return true
+	case !state.history.AwaitsProof():
+		return false
+	}
+	_, blocked := join.Blocked(s, h, l.newFor())
+	return blocked || !initialized(h) || !l.due(l.provesAt(h)) || h.Deleting() && !h.Served()
 }
 
 // made reports whether a host was made from the pool's present configuration.
@@ -68,7 +81,11 @@ func (l *Loop) countFailure(h *cluster.Host, id cause.ID, message string) {
 		return
 	}
 	s := l.Snapshot()
-	joined := claimsOf(s, h.Pool(), func(h *cluster.Host) bool { return h.Initialized() && state.made(h) })
+	succeeded := (*cluster.Host).Initialized
+	if breaker.Unused(h.Claim, id) {
+		succeeded = l.proved
+	}
+	joined := claimsOf(s, h.Pool(), func(h *cluster.Host) bool { return succeeded(h) && state.made(h) })
 	l.setHistory(state, state.history.Fail(h.Claim, joined, id, message, s.Now))
 	l.version++
 }

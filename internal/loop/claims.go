@@ -7,6 +7,7 @@ import (
 	"github.com/joinery-sh/joinery/internal/action"
 	"github.com/joinery-sh/joinery/internal/cluster"
 	"github.com/joinery-sh/joinery/internal/lifecycle"
+	"github.com/joinery-sh/joinery/internal/removal"
 )
 
 // claimState is what the loop knows of a claim beyond its object.
@@ -15,6 +16,7 @@ type claimState struct {
 	launchFailures int
 	refusal        verdict // of its launch
 	exam           exam
+	removals       []lifecycle.PodRemoval // what is left of the latest round of its drain
 	// settled is the version of the host for which nothing is due until wake.
 	settled *cluster.Host
 	wake    time.Time
@@ -66,7 +68,7 @@ func (l *Loop) advanceClaims() {
 	}
 }
 
-// take starts a step, and reports whether there was anything to start.
+// take starts a step, and reports whether the claim is now busy. If not, nothing is due until it changes or the step's Wake.
 func (l *Loop) take(s *cluster.Snapshot, h *cluster.Host, step lifecycle.Step) bool {
 	switch step.Call {
 	case lifecycle.CallLaunch:
@@ -78,8 +80,8 @@ func (l *Loop) take(s *cluster.Snapshot, h *cluster.Host, step lifecycle.Step) b
 	case lifecycle.CallTerminate:
 		l.terminate(h)
 	case lifecycle.CallDrain:
-		l.remember(h.Claim, func(m *lifecycle.Memory) { m.EvictedAt = s.Now })
-		l.act(claimSubject(h.Name()), step.Actions, nil)
+		l.drain(s, h, step)
+		return false
 	case lifecycle.CallNone:
 		if len(step.Actions) == 0 {
 			return false
@@ -101,7 +103,7 @@ func (l *Loop) take(s *cluster.Snapshot, h *cluster.Host, step lifecycle.Step) b
 // failedToJoin reports whether a step abandons a claim for a fault that the pool's next claim could share.
 func failedToJoin(h *cluster.Host, step lifecycle.Step) bool {
 	return step.Milestone == lifecycle.Abandoned && joining(h) &&
-		step.Reason != lifecycle.InsufficientCapacity && step.Reason != lifecycle.ClassNotReady
+		step.Reason != removal.InsufficientCapacity && step.Reason != removal.ClassNotReady
 }
 
 // reached reports a milestone. before is the host as it was when the step was decided.
@@ -125,6 +127,8 @@ func (l *Loop) reached(before *cluster.Host, step lifecycle.Step) {
 	case lifecycle.Initialized:
 		l.note(Note{Kind: NoteInitialized, Host: h, Took: age})
 		l.joined(h)
+	case lifecycle.OpenedUnseated:
+		l.note(Note{Kind: NoteOpenedUnseated, Host: h})
 	case lifecycle.Abandoned:
 		l.note(Note{Kind: NoteRemoving, Host: h, Reason: string(step.Reason), Message: step.Message})
 	case lifecycle.Terminated:

@@ -75,7 +75,7 @@ func (l *Loop) launchFailed(h *cluster.Host, attempt int, err *provider.Error, b
 		m.CleanAttempt = attempt
 	}
 	wait := cmp.Or(err.RetryAfter, backOff(time.Second, c.launchFailures, time.Minute))
-	failure := &lifecycle.LaunchFailure{Attempt: attempt, Reason: reasonOf(err), Message: clip(redact.Text(err.Error()))}
+	failure := &lifecycle.LaunchFailure{Attempt: attempt, Reason: reasonOf(err), Message: clip(err.Error())}
 	switch err.Kind {
 	case provider.Unknown:
 		failure.Outcome, m.CleanAttempt = lifecycle.Uncertain, 0
@@ -199,7 +199,9 @@ func reasonOf(err *provider.Error) string {
 // clip keeps a message short enough for an event.
 func clip(message string) string { return clipTo(message, 900) }
 
+// clipTo hides secrets before it cuts, since the start of one might no longer be recognised.
 func clipTo(message string, most int) string {
+	message = redact.Text(message)
 	if runes := []rune(message); len(runes) > most {
 		return string(runes[:most]) + "…"
 	}

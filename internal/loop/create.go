@@ -74,7 +74,7 @@ func (l *Loop) sendClaim(claim *v1.NodeClaim, note Note) {
 			case apierrors.IsAlreadyExists(err):
 				l.expectNow(claim.Name) // an earlier try lost its reply, or the watch is behind
 				return nil
-			case apierrors.IsInvalid(err), apierrors.IsForbidden(err), apierrors.IsBadRequest(err):
+			case denied(err):
 				l.claimRefused(claim, err)
 			default:
 				l.expectNow(claim.Name)
@@ -147,7 +147,7 @@ func (l *Loop) claimConfirmed(claim *v1.NodeClaim, stored cluster.Object, err er
 	case apierrors.IsNotFound(err):
 		l.learnGone(claim)
 		return nil
-	case claim.UID == "" && (apierrors.IsInvalid(err) || apierrors.IsForbidden(err) || apierrors.IsBadRequest(err)):
+	case claim.UID == "" && denied(err):
 		l.claimRefused(claim, err)
 	}
 	return fmt.Errorf("confirm the claim: %w", err)

@@ -120,7 +120,7 @@ func (l *Loop) tend(view *disrupt.View, s *cluster.Snapshot) {
 			l.disruptAt(s.Now.Add(time.Second))
 			continue
 		default:
-			now.wake = l.care(h, view.Tend(h, l.classDrift(h, class)), s.Now)
+			now.wake = l.care(s, h, view.Tend(h, l.classDrift(h, class)))
 		}
 		d.tended[h.Name()] = now
 		l.disruptAt(now.wake)
@@ -133,10 +133,12 @@ func (l *Loop) tend(view *disrupt.View, s *cluster.Snapshot) {
 }
 
 // care carries out what a claim needs, and returns when to look at it again.
-func (l *Loop) care(h *cluster.Host, care disrupt.Care, now time.Time) time.Time {
+func (l *Loop) care(s *cluster.Snapshot, h *cluster.Host, care disrupt.Care) time.Time {
+	now, reportFailure := s.Now, l.countIfUnused(s, h, care.Forced)
 	wrote := l.perform(claimSubject(h.Name()), care.Actions, func(ok bool) {
 		if ok && care.Forced != "" {
-			l.note(Note{Kind: NoteRemoving, Host: h, Reason: care.Forced, Message: care.Why})
+			reportFailure()
+			l.note(Note{Kind: NoteRemoving, Host: h, Reason: string(care.Forced), Message: care.Why})
 		}
 	})
 	switch anyway := now.Truncate(retendAnyway).Add(retendAnyway); {

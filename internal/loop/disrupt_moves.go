@@ -9,6 +9,7 @@ import (
 	"github.com/joinery-sh/joinery/internal/cluster"
 	"github.com/joinery-sh/joinery/internal/disrupt"
 	"github.com/joinery-sh/joinery/internal/plan"
+	"github.com/joinery-sh/joinery/internal/removal"
 )
 
 // mayWrite reports whether a write to these hosts of a move may start.
@@ -31,13 +32,15 @@ func (l *Loop) writeMove(hosts []*cluster.Host, actions []action.Action, done fu
 	for _, h := range hosts {
 		d.writing[h.Name()] = true
 	}
-	l.act(claimSubject(hosts[0].Name()), actions, func(ok bool) {
+	l.actAndReport(claimSubject(hosts[0].Name()), actions, func(result outcome) {
 		for _, h := range hosts {
 			delete(d.writing, h.Name())
 		}
 		l.version++
-		if ok {
+		if result.err == nil {
 			done()
+		} else if pod, ok := disrupt.Detaches(result.failed); ok && denied(result.err) {
+			d.history.DetachRefused(pod, clipTo(result.err.Error(), 300))
 		}
 	})
 }
@@ -87,22 +90,29 @@ func (l *Loop) advanceMoves(view *disrupt.View, s *cluster.Snapshot) {
 			}
 		}
 		l.disruptAt(step.Wake)
-		l.takeMoveStep(step)
+		l.takeMoveStep(s, step)
 	}
 	if l.advanceConvoys(s); l.steer(view, s) {
 		l.confirm(s, unconfirmed)
 	}
 }
 
-func (l *Loop) takeMoveStep(step disrupt.Progress) {
+func (l *Loop) takeMoveStep(s *cluster.Snapshot, step disrupt.Progress) {
 	if len(step.Actions) == 0 || !l.mayWrite(step.Hosts) {
 		return
 	}
 	reason := strings.ToLower(string(step.Reason))
+	var reportFailures []func()
+	if step.Stage == disrupt.Draining {
+		for _, h := range step.Hosts {
+			reportFailures = append(reportFailures, l.countIfUnused(s, h, removal.ForDisruption(h.Claim, step.Reason)))
+		}
+	}
 	l.writeMove(step.Hosts, step.Actions, func() {
 		switch step.Stage {
 		case disrupt.Draining:
-			for _, h := range step.Hosts {
+			for i, h := range step.Hosts {
+				reportFailures[i]()
 				l.note(Note{Kind: NoteRemoving, Host: h, Reason: reason, Message: step.Why})
 			}
 		case disrupt.Failed, disrupt.Cancelled:

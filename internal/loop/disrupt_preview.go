@@ -48,7 +48,10 @@ func (l *Loop) previewDisruption() {
 	}
 	in := l.offLoopInput(l.Snapshot())
 	l.start(searchSubject, "preview", func(context.Context) func() error {
-		forecast := disrupt.Preview(in)
+		var forecast disrupt.Forecast
+		if err := contain(func() { forecast = disrupt.Preview(in) }); err != nil {
+			return func() error { return err }
+		}
 		return func() error {
 			reported := map[string]bool{}
 			for _, m := range forecast.Moves {

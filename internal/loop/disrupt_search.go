@@ -58,21 +58,28 @@ func (l *Loop) search(s *cluster.Snapshot) {
 	}
 	in, fruitless := l.offLoopInput(s), d.fruitless
 	l.start(searchSubject, "search", func(context.Context) func() error {
-		view := disrupt.NewView(in)
-		fingerprint, wake := view.Fingerprint()
-		var proposal disrupt.Proposal
-		searched := fingerprint != 0 && fingerprint != fruitless
-		if searched {
-			proposal = view.Search()
-		}
+		var (
+			fingerprint uint64
+			wake        time.Time
+			proposal    disrupt.Proposal
+			searched    bool
+		)
+		err := contain(func() {
+			view := disrupt.NewView(in)
+			fingerprint, wake = view.Fingerprint()
+			searched = fingerprint != 0 && fingerprint != fruitless
+			if searched {
+				proposal = view.Search()
+			}
+		})
 		return func() error {
 			now := l.clock()
-			d.at = now.Add(max(searchPause, 4*now.Sub(s.Now)))
+			d.at = now.Add(max(searchPause, restAfterWork*now.Sub(s.Now)))
 			l.disruptAt(wake)
 			if searched {
-				l.searched(s, proposal, fingerprint)
+				l.searched(s, proposal, fingerprint) // one that panicked is not repeated until something changes
 			}
-			return nil
+			return err
 		}
 	})
 }
@@ -161,14 +168,15 @@ func (l *Loop) confirm(s *cluster.Snapshot, moves []disrupt.Progress) {
 	}
 	in := l.offLoopInput(s)
 	l.start(confirmSubject, "confirm", func(context.Context) func() error {
-		verdicts := disrupt.NewView(in).Confirm(moves)
+		verdicts := slices.Repeat([]disrupt.Verdict{{NoRoom: "the room for its pods could not be checked"}}, len(moves))
+		err := contain(func() { verdicts = disrupt.NewView(in).Confirm(moves) })
 		return func() error {
 			l.disruption.verdicts = map[string]disrupt.Verdict{}
 			for i, m := range moves {
 				l.disruption.verdicts[m.Key()] = verdicts[i]
 			}
 			l.disruptAt(l.clock())
-			return nil
+			return err
 		}
 	})
 }

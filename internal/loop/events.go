@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/joinery-sh/joinery/internal/action"
+	"github.com/joinery-sh/joinery/internal/redact"
 )
 
 // eventRepeat is how long the same event about the same object is held back.
@@ -23,8 +24,14 @@ func (l *Loop) record(e action.Event) bool {
 	if l.settings.DryRun || !l.events.admit(e, l.clock()) {
 		return false
 	}
-	l.kube.Record(e)
+	publishEvent(l.kube, e)
 	return true
+}
+
+// publishEvent is the one way out for events, where secrets are hidden.
+func publishEvent(kube Kube, e action.Event) {
+	e.Message = redact.Text(e.Message)
+	kube.Record(e)
 }
 
 // fresh returns the actions without the events that are repeats.

@@ -2,6 +2,7 @@ package loop
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -75,31 +76,37 @@ func (l *Loop) examine(s *cluster.Snapshot, h *cluster.Host) {
 	}
 	l.exams++
 	l.start(examSubject(h), "examine", func(ctx context.Context) func() error {
-		set := configurationFacts(s.Pool(h.Pool()), s.Classes[h.Claim.Spec.NodeClassRef].Object, s.DaemonSets, settings)
-		addHost(set, h)
-		l.addLogs(ctx, set, h)
 		result := exam{startedAt: s.Now, finished: true, registered: h.Registered()}
 		var err error
-		if inspector, ok := l.cloud.(provider.Inspector); ok {
-			var documents []provider.Document
-			documents, err = inspector.InspectInstance(ctx, h.Claim.Status.ProviderID)
-			addDocuments(set, documents)
-			result.console = consoleOf(documents)
-		}
-		diagnosis := diagnose.Run(set.Facts(), diagnose.Options{Now: s.Now})
-		result.suspects = diagnosis.Suspects
-		result.findings = slices.DeleteFunc(diagnosis.Findings, func(f diagnose.Finding) bool {
-			return f.Severity != diagnose.Error || !keepsFromJoining(f.Cause) || h.Registered() && beforeRegistration(f.Cause)
-		})
+		panicked := contain(func() { err = l.diagnoseHost(ctx, s, h, settings, &result) })
 		return func() error {
 			l.exams--
-			c.exam = result
-			if err != nil {
-				l.note(Note{Kind: NoteError, Host: h, Reason: "examine", Message: err.Error()})
+			c.exam = result // without findings, the claim's deadlines still apply
+			if err := cmp.Or(panicked, err); err != nil {
+				l.noteError("examine", claimSubject(h.Name()), err)
 			}
 			return nil
 		}
 	})
+}
+
+// diagnoseHost fills in an exam. It runs off the loop. With an error it has still used what it could read.
+func (l *Loop) diagnoseHost(ctx context.Context, s *cluster.Snapshot, h *cluster.Host, settings surroundings, result *exam) (err error) {
+	set := configurationFacts(s.Pool(h.Pool()), s.Classes[h.Claim.Spec.NodeClassRef].Object, s.DaemonSets, settings)
+	addHost(set, h)
+	l.addLogs(ctx, set, h)
+	if inspector, ok := l.cloud.(provider.Inspector); ok {
+		var documents []provider.Document
+		documents, err = inspector.InspectInstance(ctx, h.Claim.Status.ProviderID)
+		addDocuments(set, documents)
+		result.console = consoleOf(documents)
+	}
+	diagnosis := diagnose.Run(set.Facts(), diagnose.Options{Now: s.Now})
+	result.suspects = diagnosis.Suspects
+	result.findings = slices.DeleteFunc(diagnosis.Findings, func(f diagnose.Finding) bool {
+		return f.Severity != diagnose.Error || !keepsFromJoining(f.Cause) || h.Registered() && beforeRegistration(f.Cause)
+	})
+	return err
 }
 
 // beforeRegistration reports whether a cause is ruled out by the node's having registered.

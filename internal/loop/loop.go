@@ -84,6 +84,8 @@ func New(c Config) *Loop {
 		shortages: map[catalog.Shortage]time.Time{},
 		pools:     map[string]*poolState{},
 		claims:    map[types.UID]*claimState{},
+
+		provisioning: provisioning{nominated: map[types.UID]string{}},
 	}
 }
 

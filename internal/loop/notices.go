@@ -14,6 +14,7 @@ import (
 	"github.com/joinery-sh/joinery/internal/catalog"
 	"github.com/joinery-sh/joinery/internal/cluster"
 	"github.com/joinery-sh/joinery/internal/provider"
+	"github.com/joinery-sh/joinery/internal/removal"
 )
 
 // noticePause is the least time from one fruitless request for notices to the next.
@@ -45,7 +46,8 @@ func (l *Loop) heed(notifier provider.Notifier, n provider.Notice) {
 	l.note(Note{Kind: NoteNotice, Reason: n.Kind, Message: strings.Join(n.InstanceIDs, ", "), Took: l.clock().Sub(n.SentAt)})
 	var actions []action.Action
 	var removed []*cluster.Host
-	for _, h := range l.Snapshot().Hosts {
+	s := l.Snapshot()
+	for _, h := range s.Hosts {
 		if h.Claim == nil || !h.Launched() || !slices.Contains(n.InstanceIDs, path.Base(h.Claim.Status.ProviderID)) {
 			continue
 		}
@@ -57,9 +59,9 @@ func (l *Loop) heed(notifier provider.Notifier, n provider.Notice) {
 			}})
 		}
 		e := action.Event{Object: h.Claim, Reason: "CloudNotice", Message: "The cloud sent the notice " + n.Kind}
-		if n.Drain && !h.Deleting() {
+		if deletion, obstacle := removal.NewGate(s).Delete(h, removal.Interrupted); n.Drain && !h.Deleting() && obstacle == nil {
 			e.Warning, e.Reason, e.Message = true, "TerminatingOnInterruption", "Replacing this node after the cloud's notice "+n.Kind
-			actions, removed = append(actions, action.Delete{Object: h.Claim}), append(removed, h)
+			actions, removed = append(actions, deletion), append(removed, h)
 		}
 		l.record(e)
 	}

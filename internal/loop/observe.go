@@ -138,6 +138,9 @@ func (l *Loop) remove(obj cluster.Object) {
 		l.forgetSubject(poolSubject(o.Name))
 	case *corev1.Pod:
 		delete(l.provisioning.backlog, o.UID)
+		delete(l.provisioning.nominated, o.UID)
+		l.forgetSubject(evictionSubject(o))
+		l.forgetSubject(deletionSubject(o))
 	case *corev1.Node:
 		l.forgetSubject(nodeSubject(o.Name))
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/joinery-sh/joinery/internal/cluster"
 	"github.com/joinery-sh/joinery/internal/nodepool"
 	"github.com/joinery-sh/joinery/internal/plan"
+	"github.com/joinery-sh/joinery/internal/removal"
 )
 
 // poolState is what the loop knows of a pool beyond its object.
@@ -92,7 +93,7 @@ func (p *poolState) proves(h *cluster.Host) bool {
 func (l *Loop) resize(s *cluster.Snapshot, pool *v1.NodePool, hosts []*cluster.Host) {
 	add, remove := nodepool.Resize(pool, hosts, s.Now)
 	for _, h := range remove {
-		l.removeClaim(h, "scaled_in", "its static pool has more nodes than replicas")
+		l.scaleIn(s, h)
 	}
 	if add == 0 || !l.poolsSettled() {
 		return
@@ -106,18 +107,18 @@ func (l *Loop) resize(s *cluster.Snapshot, pool *v1.NodePool, hosts []*cluster.H
 	}
 }
 
-// removeClaim deletes a claim, which drains and terminates its node. It reports false if the claim is busy.
-func (l *Loop) removeClaim(h *cluster.Host, reason, why string) bool {
-	if h.Claim.UID == "" || !l.free(claimSubject(h.Name())) {
-		l.version++ // so that whoever asked looks again
-		return false
+// scaleIn deletes a claim that its static pool no longer needs.
+func (l *Loop) scaleIn(s *cluster.Snapshot, h *cluster.Host) {
+	deletion, obstacle := removal.NewGate(s).Delete(h, removal.ScaledIn)
+	if obstacle != nil || h.Claim.UID == "" || !l.free(claimSubject(h.Name())) {
+		l.version++ // so that the pool is looked at again
+		return
 	}
-	l.act(claimSubject(h.Name()), []action.Action{action.Delete{Object: h.Claim}}, func(ok bool) {
+	l.act(claimSubject(h.Name()), []action.Action{deletion}, func(ok bool) {
 		if ok {
-			l.note(Note{Kind: NoteRemoving, Host: h, Reason: reason, Message: why})
+			l.note(Note{Kind: NoteRemoving, Host: h, Reason: deletion.Reason, Message: "its static pool has more nodes than replicas"})
 		}
 	})
-	return true
 }
 
 func hostsByPool(s *cluster.Snapshot) map[string][]*cluster.Host {

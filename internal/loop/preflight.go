@@ -2,6 +2,7 @@ package loop
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -99,15 +100,22 @@ func (l *Loop) checkPools() {
 func (l *Loop) checkPool(key string, s *cluster.Snapshot, state *poolState, class v1.NodeClass) {
 	pool, configuration := state.pool, state.history.Configuration
 	l.start(key, "check", func(ctx context.Context) func() error {
-		settings, err := l.readSurroundings(ctx, class)
-		set := configurationFacts(pool, class, s.DaemonSets, settings)
-		finding := firstObstacle(diagnose.Run(set.Facts(), diagnose.Options{Now: s.Now}))
+		var (
+			settings surroundings
+			finding  *diagnose.Finding
+			err      error
+		)
+		panicked := contain(func() {
+			settings, err = l.readSurroundings(ctx, class)
+			set := configurationFacts(pool, class, s.DaemonSets, settings)
+			finding = firstObstacle(diagnose.Run(set.Facts(), diagnose.Options{Now: s.Now}))
+		})
 		return func() error {
 			if state.history.Configuration == configuration {
 				state.check.awaited, state.check.settings = false, settings
 				l.warn(state, finding)
 			}
-			return err
+			return cmp.Or(panicked, err)
 		}
 	})
 }
@@ -205,7 +213,7 @@ func (l *Loop) poolsSettled() bool {
 
 // describe puts a finding into one message: the cause, what is wrong, and the fix.
 func describe(f *diagnose.Finding) string {
-	text := string(f.Cause) + ": " + strings.TrimSuffix(f.Summary, ".") + ". Fix: " + strings.TrimSuffix(f.Fix.Summary, ".") + "."
+	text := string(f.Cause) + ": " + strings.TrimSuffix(f.Summary, ".") + ". Fix: " + strings.TrimRight(f.Fix.Summary, ".:") + "."
 	if len(f.Fix.Commands) > 0 {
 		if longer := text + " Run: " + strings.Join(f.Fix.Commands, "; "); clip(longer) == longer {
 			return longer

@@ -1,19 +1,26 @@
 package loop
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/joinery-sh/joinery/internal/action"
 	"github.com/joinery-sh/joinery/internal/cluster"
 	"github.com/joinery-sh/joinery/internal/disrupt"
+	"github.com/joinery-sh/joinery/internal/join"
 	"github.com/joinery-sh/joinery/internal/plan"
 )
 
 const (
+	planSubject = "plan"
+	// restAfterWork times the length of a plan or a search passes before the next, so each takes at most a fifth of a core.
+	restAfterWork     = 4
 	replanAfterChange = time.Second
 	replanAnyway      = 15 * time.Second
 	// shieldFor is how long a host stays out of disruption's way after a plan put pods on it.
@@ -29,9 +36,12 @@ type provisioning struct {
 	pass    pass
 	took    time.Duration
 
-	seats    map[string][]*cluster.Pod // by host: the pending pods that the latest plan put there
-	shielded map[string]time.Time      // by host
-	seating  int                       // tasks of the round of seating that is under way
+	refusals refusals
+
+	seats     map[string][]*cluster.Pod // by each host that the latest plan used: the pending pods that it put there
+	nominated map[types.UID]string      // by pod: the node that this process nominated it to
+	shielded  map[string]time.Time      // by host
+	seating   int                       // tasks of the round of seating that is under way
 	// seatBy ends the next round's wait for a lull since retriedAt, when kube-scheduler last refused a waiting pod again.
 	seatBy, retriedAt time.Time
 	// seatedAt is the end of the latest round, and firstSeatedAt that of the first since the last pass.
@@ -52,8 +62,11 @@ type Outlook struct {
 // Outlook sums up the latest plan.
 func (l *Loop) Outlook() Outlook { return l.provisioning.outlook }
 
-// awaited reports whether pods are, or very lately were, on their way to a host.
-func (l *Loop) awaited(host string) bool { return l.clock().Before(l.provisioning.shielded[host]) }
+// awaited reports whether pods are, or very recently were, on their way to a host.
+func (l *Loop) awaited(host string) bool {
+	_, planned := l.provisioning.seats[host]
+	return planned || l.clock().Before(l.provisioning.shielded[host])
+}
 
 // planOptions are the user's, with the holds that failures have led to.
 func (l *Loop) planOptions(s *cluster.Snapshot) plan.Options {
@@ -62,19 +75,31 @@ func (l *Loop) planOptions(s *cluster.Snapshot) plan.Options {
 	return options
 }
 
+// forPlanning returns the snapshot without what needs no new node.
+func (l *Loop) forPlanning(s *cluster.Snapshot) *cluster.Snapshot {
+	return disrupt.WithoutProvided(join.WithoutNewTaints(s, l.newFor()))
+}
+
 // provision plans when a batch closes, when something changes while pods wait, and before a node is seated.
 func (l *Loop) provision() {
-	p, s := &l.provisioning, disrupt.WithoutProvided(l.Snapshot())
+	p, s := &l.provisioning, l.Snapshot()
+	settled := l.classesSettled() && l.poolsSettled()
+	if settled {
+		l.recheckRefused(s)
+	}
+	if !l.free(planSubject) {
+		return
+	}
 	toSeat := l.readyToSeat(s)
-	if len(s.Pending) == 0 && !slices.ContainsFunc(s.Hosts, displacesPods) {
-		p.batch, p.seats, p.reported, p.outlook = batch{}, nil, nil, Outlook{}
+	if len(s.Pending) == 0 && !slices.ContainsFunc(disrupt.WithoutProvided(s).Hosts, displacesPods) {
+		p.batch, p.seats, p.reported, p.outlook, p.refusals.pods = batch{}, nil, nil, Outlook{}, nil
 		l.seat(s, toSeat)
 		return
 	}
 
 	var buy bool
 	switch {
-	case !l.classesSettled() || !l.poolsSettled():
+	case !settled:
 	case p.batch.pods > 0 && l.settings.BatchIdle == 0 && p.backlog.holds(s.Now, l.settings.BatchMax):
 		buy = l.due(p.batch.first.Add(l.settings.BatchMax))
 	case p.batch.pods > 0:
@@ -82,26 +107,67 @@ func (l *Loop) provision() {
 	case l.takingSeats(toSeat):
 		// The pods that lose their seats are bought for together.
 	default:
-		// Planning takes at most a fifth of the loop's time.
-		buy = l.passDue(&p.pass, max(replanAfterChange, 4*p.took), replanAnyway)
+		buy = l.passDue(&p.pass, max(replanAfterChange, (1+restAfterWork)*p.took), replanAnyway)
 	}
-	if !buy && len(toSeat) == 0 {
-		return
-	}
-
-	result := plan.Plan(s, l.planOptions(s))
-	p.took = l.clock().Sub(s.Now)
-	p.seats = map[string][]*cluster.Pod{}
-	maps.DeleteFunc(p.shielded, func(_ string, until time.Time) bool { return until.Before(s.Now) })
-	for _, placement := range result.Placements {
-		l.expect(placement.Host.Name(), placement.Pods)
-	}
-	l.seat(s, toSeat)
 	if buy {
-		l.buy(s, result)
 		p.batch, p.pass = batch{}, pass{at: s.Now, version: l.version}
-		l.wakeAt(s.Now.Add(replanAnyway))
 	}
+	if buy || len(toSeat) > 0 {
+		l.plan(s, toSeat, buy)
+	}
+}
+
+// plan runs the planner off the loop. Then it seats the hosts' pods and, if asked to, buys what is missing.
+func (l *Loop) plan(s *cluster.Snapshot, toSeat []*cluster.Host, buy bool) {
+	p, options := &l.provisioning, l.planOptions(s)
+	asOf := l.moment(s, options.Holds)
+	input := p.refusals.without(l.forPlanning(s), func(*explained) bool { return true })
+	l.start(planSubject, "plan", func(context.Context) func() error {
+		var result plan.Result
+		var refused []*explained
+		began := l.clock()
+		err := contain(func() {
+			result = plan.Plan(input, options)
+			refused = explainAll(result.Refusals, asOf)
+		})
+		took := l.clock().Sub(began)
+		return func() error {
+			if err != nil {
+				return err
+			}
+			now := l.Snapshot()
+			p.took, p.seats = took, map[string][]*cluster.Pod{}
+			maps.DeleteFunc(p.shielded, func(_ string, until time.Time) bool { return until.Before(now.Now) })
+			for _, placement := range result.Placements {
+				l.expect(placement.Host.Name(), placement.Pods)
+			}
+			l.seat(now, toSeat)
+			switch {
+			case !buy:
+			case l.mayLaunch(now, result.Launches, options.Holds):
+				l.buy(now, result, refused)
+				l.withdrawNominations(s, result)
+			default:
+				p.pass = pass{} // plan again at once
+			}
+			return nil
+		}
+	})
+}
+
+// mayLaunch reports whether launches that were planned under the holds are still allowed.
+func (l *Loop) mayLaunch(s *cluster.Snapshot, launches []plan.Launch, holds []plan.Hold) bool {
+	current := l.holds(s)
+	for _, launch := range launches {
+		pool := s.Pool(launch.Pool.Name)
+		if pool == nil || pool.UID != launch.Pool.UID || pool.Generation != launch.Pool.Generation || pool.DeletionTimestamp != nil {
+			return false
+		}
+		if slices.ContainsFunc(current, func(h plan.Hold) bool { return h.Pool == pool.Name && !slices.Contains(holds, h) }) {
+			return false
+		}
+	}
+	return !plan.Overdraws(s, launches, nil)
 }
 
 func displacesPods(h *cluster.Host) bool {
@@ -115,14 +181,11 @@ func (l *Loop) expect(host string, pods []*cluster.Pod) {
 		p.shielded = map[string]time.Time{}
 	}
 	p.shielded[host] = l.clock().Add(shieldFor)
-	for _, pod := range pods {
-		if pod.Spec.NodeName == "" {
-			p.seats[host] = append(p.seats[host], pod)
-		}
-	}
+	pending := slices.DeleteFunc(slices.Clone(pods), func(pod *cluster.Pod) bool { return pod.Spec.NodeName != "" })
+	p.seats[host] = append(p.seats[host], pending...)
 }
 
-func (l *Loop) buy(s *cluster.Snapshot, result plan.Result) {
+func (l *Loop) buy(s *cluster.Snapshot, result plan.Result, refused []*explained) {
 	p := &l.provisioning
 	p.outlook = Outlook{}
 	reported := map[string]bool{}
@@ -152,12 +215,14 @@ func (l *Loop) buy(s *cluster.Snapshot, result plan.Result) {
 		l.createClaim(claim, note)
 		l.expect(claim.Name, launch.Pods)
 	}
-	for _, r := range result.Refusals {
+	all := append(p.refusals.keep(s.Pending), refused...)
+	p.refusals.add(refused)
+	for _, r := range all {
 		p.outlook.Unschedulable += len(r.Pods)
-		once(Note{Kind: NoteUnschedulable, Pods: len(r.Pods), Cause: r.Cause, Message: r.Pods[0].Workload() + ": " + explain(r)})
+		once(Note{Kind: NoteUnschedulable, Pods: len(r.Pods), Cause: r.Cause, Message: r.Pods[0].Workload() + ": " + r.text})
 	}
 	p.reported = reported
-	l.tellPods(s, result.Refusals)
+	l.tellPods(s, all)
 }
 
 func launchNote(launch plan.Launch, reason string) Note {
@@ -180,7 +245,7 @@ func explain(r plan.Refusal) string {
 }
 
 // tellPods puts on each waiting pod why it waits, or for what.
-func (l *Loop) tellPods(s *cluster.Snapshot, refusals []plan.Refusal) {
+func (l *Loop) tellPods(s *cluster.Snapshot, refusals []*explained) {
 	sent := 0
 	tell := func(pods []*cluster.Pod, e action.Event) {
 		for _, pod := range pods {
@@ -190,7 +255,7 @@ func (l *Loop) tellPods(s *cluster.Snapshot, refusals []plan.Refusal) {
 		}
 	}
 	for _, r := range refusals {
-		tell(r.Pods, action.Event{Warning: true, Reason: "FailedScheduling", Message: explain(r)})
+		tell(r.Pods, action.Event{Warning: true, Reason: "FailedScheduling", Message: r.text})
 	}
 	seats := l.provisioning.seats
 	for _, name := range slices.Sorted(maps.Keys(seats)) {

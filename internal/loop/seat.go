@@ -2,10 +2,16 @@ package loop
 
 import (
 	"cmp"
+	"context"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/joinery-sh/joinery/internal/action"
 	"github.com/joinery-sh/joinery/internal/cluster"
+	"github.com/joinery-sh/joinery/internal/join"
 	"github.com/joinery-sh/joinery/internal/lifecycle"
+	"github.com/joinery-sh/joinery/internal/plan"
 )
 
 // kube-scheduler clears a pod's nomination if it tries the pod again while the node is still closed, and it tries
@@ -31,7 +37,10 @@ func (l *Loop) readyToSeat(s *cluster.Snapshot) []*cluster.Host {
 	}
 	var ready []*cluster.Host
 	for _, h := range s.Hosts {
-		if h.Claim != nil && h.Seating() && h.Initialized() && !l.claimState(h.Claim).memory.Seated && l.due(lifecycle.SeatAt(s, h)) {
+		if !h.Seating() || !initialized(h) || l.claimState(h.Claim).memory.Seated {
+			continue
+		}
+		if _, blocked := join.Blocked(s, h, l.newFor()); !blocked && l.due(lifecycle.SeatAt(s, h)) {
 			ready = append(ready, h)
 		}
 	}
@@ -60,4 +69,43 @@ func (l *Loop) takingSeats(toSeat []*cluster.Host) bool {
 		return false
 	}
 	return !l.due(p.pass.at.Add(longestSeating))
+}
+
+// withdrawNominations clears Joinery's nominations that a plan does not bear out. kube-scheduler would go on keeping
+// that room from other pods. s is the snapshot that the plan was made from, so a nomination written since then stays.
+func (l *Loop) withdrawNominations(s *cluster.Snapshot, result plan.Result) {
+	const key = "nominations"
+	if l.settings.DryRun || l.settings.Seating == lifecycle.SeatOff || l.provisioning.seating > 0 || !l.free(key) {
+		return
+	}
+	planned := map[types.UID]string{}
+	for _, placement := range result.Placements {
+		for _, pod := range placement.Pods {
+			if node := placement.Host.Node; node != nil && pod.Status.NominatedNodeName != "" {
+				planned[pod.UID] = node.Name
+			}
+		}
+	}
+	var withdrawals []action.Action
+	for _, pod := range s.Pending {
+		if lifecycle.OwnsNomination(pod, l.provisioning.nominated[pod.UID]) && planned[pod.UID] != pod.Status.NominatedNodeName {
+			withdrawals = append(withdrawals, lifecycle.Nominate(pod, ""))
+		}
+	}
+	if len(withdrawals) == 0 {
+		return
+	}
+	l.start(key, "write", func(ctx context.Context) func() error {
+		results := make([]outcome, len(withdrawals))
+		for i, a := range withdrawals {
+			results[i] = carryOut(ctx, l.kube, []action.Action{a})
+		}
+		return func() (err error) {
+			for _, r := range results {
+				l.absorb(r)
+				err = cmp.Or(err, r.err)
+			}
+			return err
+		}
+	})
 }

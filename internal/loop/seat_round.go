@@ -59,20 +59,21 @@ func (l *Loop) sweep(s *cluster.Snapshot, round []usher, sweepsLeft int) {
 	}
 	for _, u := range round {
 		h := s.Host(u.host.Name())
-		if h == nil || !h.Seating() || h.Leaving() {
+		if h == nil || h.Claim == nil || !h.Seating() || h.Leaving() {
 			continue
 		}
 		var seats []seat
 		for _, planned := range u.pods {
 			if pod := pending[planned.UID]; pod != nil {
-				if a := lifecycle.Seat(s, l.settings.Seating, h.Node.Name, pod); a != nil {
+				if a := lifecycle.Seat(s, l.settings.Seating, h.Node, pod, p.nominated[pod.UID]); a != nil {
+					p.nominated[pod.UID] = h.Node.Name
 					seats = append(seats, seat{pod.UID, a})
 				}
 			}
 		}
 		for _, share := range deal(seats) {
 			p.seating++
-			l.writeSeats(u, share, lifecycle.CordonDeadline(h, s.Now).Add(-lastCall), next)
+			l.writeSeats(u, share, lifecycle.CordonDeadline(s, h).Add(-lastCall), next)
 		}
 	}
 	if p.seating == 0 {

@@ -2,6 +2,9 @@ package loop
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -52,7 +55,7 @@ func (l *Loop) start(key, name string, task func(context.Context) (finish func()
 			if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
 				first = 10 * time.Millisecond // the view was stale, and has been corrected
 			} else {
-				l.note(Note{Kind: NoteError, Reason: name, Message: key + ": " + err.Error()})
+				l.noteError(name, key, err)
 			}
 			s.busy, s.retryAt = false, l.clock().Add(backOff(first, s.failures, 30*time.Second))
 			s.failures++
@@ -60,17 +63,45 @@ func (l *Loop) start(key, name string, task func(context.Context) (finish func()
 	})
 }
 
+var errPanic = errors.New("a bug in Joinery stopped this work; please report it")
+
+// contain runs work that only computes, and returns a panic in it as an error. Diagnoses, plans and searches take
+// whatever a cluster or a console holds, and the same input would stop a restarted controller again.
+func contain(work func()) (err error) {
+	defer func() {
+		if value := recover(); value != nil {
+			err = fmt.Errorf("%w: %v\n%s", errPanic, value, debug.Stack())
+		}
+	}()
+	work()
+	return nil
+}
+
+func (l *Loop) noteError(task, subject string, err error) {
+	if errors.Is(err, errPanic) {
+		task = "panic"
+	}
+	l.note(Note{Kind: NoteError, Reason: task, Message: subject + ": " + err.Error()})
+}
+
 // act carries out actions, in order, on a free subject. done, if not nil, is told whether all of them succeeded.
 // By then the state holds what they wrote.
 func (l *Loop) act(key string, actions []action.Action, done func(ok bool)) {
+	l.actAndReport(key, actions, func(result outcome) {
+		if done != nil {
+			done(result.err == nil)
+		}
+	})
+}
+
+// actAndReport is act for a caller that needs to know what failed.
+func (l *Loop) actAndReport(key string, actions []action.Action, done func(outcome)) {
 	actions = l.events.fresh(actions, l.clock())
 	l.start(key, "write", func(ctx context.Context) func() error {
 		result := carryOut(ctx, l.kube, actions)
 		return func() error {
 			l.absorb(result)
-			if done != nil {
-				done(result.err == nil)
-			}
+			done(result)
 			return result.err
 		}
 	})

@@ -18,6 +18,7 @@ import (
 	"github.com/joinery-sh/joinery/internal/cause"
 	"github.com/joinery-sh/joinery/internal/cluster"
 	"github.com/joinery-sh/joinery/internal/diagnose"
+	"github.com/joinery-sh/joinery/internal/removal"
 )
 
 const reasonUndetermined = "Undetermined"
@@ -30,6 +31,8 @@ func (l *Loop) watchJoins() {
 	for _, h := range s.Hosts {
 		if joining(h) {
 			hosts = append(hosts, h)
+		} else if initialized(h) && !h.Leaving() {
+			l.watchInitialized(s, h)
 		}
 	}
 	l.examineClaims(s, hosts)
@@ -38,7 +41,7 @@ func (l *Loop) watchJoins() {
 			l.publish(h, l.judge(s, h))
 		}
 	}
-	l.cull(hosts)
+	l.cull(s)
 	l.storeRecords()
 }
 
@@ -62,22 +65,37 @@ func (l *Loop) judge(s *cluster.Snapshot, h *cluster.Host) verdict {
 	if len(c.exam.findings) > 0 {
 		v.cause, v.message = c.exam.findings[0].Cause, describe(&c.exam.findings[0])
 	}
-	var history breaker.History
-	if pool := l.pools[h.Pool()]; pool != nil {
-		history = pool.history
-	}
-	bought, priced := s.Bought(h)
-	slow := h.Claim.Labels[corev1.LabelOSStable] == string(corev1.Windows) || priced && (bought.Type.Metal || bought.Type.Accelerated)
-	patience := history.Patience(l.settings.JoinGrace, v.cause != "", slow)
+	patience := l.patience(s, h, v.cause != "")
 	v.stalled = patience > 0 && l.due(launchedAt(h.Claim).Add(patience))
+	if h.Claim.Annotations[v1.AnnotationReplaces] != "" {
+		longest := l.historyOf(h).ReplacementPatience(slowToBoot(s, h))
+		v.stalled = v.stalled || longest > 0 && l.due(h.Claim.CreationTimestamp.Add(longest))
+	}
 	return v
+}
+
+// patience is how long after its launch a host counts as stalled; zero if only its timeout can say so.
+func (l *Loop) patience(s *cluster.Snapshot, h *cluster.Host, diagnosed bool) time.Duration {
+	return l.historyOf(h).Patience(l.settings.JoinGrace, diagnosed, slowToBoot(s, h))
+}
+
+func (l *Loop) historyOf(h *cluster.Host) breaker.History {
+	if pool := l.pools[h.Pool()]; pool != nil {
+		return pool.history
+	}
+	return breaker.History{}
+}
+
+func slowToBoot(s *cluster.Snapshot, h *cluster.Host) bool {
+	bought, known := s.Bought(h)
+	return h.Claim.Labels[corev1.LabelOSStable] == string(corev1.Windows) || known && (bought.Type.Metal || bought.Type.Accelerated)
 }
 
 // refusal is the verdict on a claim whose launch the cloud has refused. There is nothing to wait for.
 func refusal(id cause.ID, message string) verdict {
 	v := verdict{known: true, stalled: true, cause: id, message: "The cloud refused the launch: " + message}
-	if entry, ok := cause.Lookup(id); ok {
-		v.message = describe(&diagnose.Finding{Cause: id, Summary: clipTo(message, 500), Fix: diagnose.Fix{Summary: entry.Fix}})
+	if _, known := cause.Lookup(id); known {
+		v.message = explainCause(id, clipTo(message, 500))
 	}
 	return v
 }
@@ -112,7 +130,7 @@ func (l *Loop) publish(h *cluster.Host, v verdict) {
 
 	claim, now := h.Claim.DeepCopy(), l.clock()
 	set := func(kind, reason, message string) {
-		claim.Status.Conditions.Set(metav1.Condition{
+		cluster.SetCondition(&claim.Status.Conditions, metav1.Condition{
 			Type: kind, Status: metav1.ConditionTrue, Reason: reason, Message: message, ObservedGeneration: claim.Generation,
 		}, now)
 	}
@@ -125,7 +143,7 @@ func (l *Loop) publish(h *cluster.Host, v verdict) {
 		actions = append(actions, action.Event{Object: claim, Warning: true, Reason: v.cause.Reason(), Message: v.message})
 	}
 	if stalled {
-		message := fmt.Sprintf("Not joined after %s, so its pods are planned elsewhere.", now.Sub(claim.CreationTimestamp.Time).Round(time.Second))
+		message := fmt.Sprintf("Not usable after %s, so its pods are planned elsewhere.", now.Sub(claim.CreationTimestamp.Time).Round(time.Second))
 		if v.cause == "" {
 			message += " " + v.message
 		}
@@ -148,9 +166,13 @@ func (l *Loop) publish(h *cluster.Host, v verdict) {
 
 // cull deletes stalled claims whose cause is known, and those of a configuration that has been edited since.
 // Each pool's oldest stays until its timeout: if the fault is mended, or the diagnosis is wrong, it is the one that joins.
-// A Ready node is never deleted on a diagnosis.
-func (l *Loop) cull(hosts []*cluster.Host) {
-	hosts = slices.DeleteFunc(slices.Clone(hosts), func(h *cluster.Host) bool { return !h.Stalled() || l.pools[h.Pool()] == nil })
+func (l *Loop) cull(s *cluster.Snapshot) {
+	var hosts []*cluster.Host
+	for _, h := range s.Hosts {
+		if h.Stalled() && (joining(h) || initialized(h) && !h.Deleting()) && !h.Served() && l.pools[h.Pool()] != nil {
+			hosts = append(hosts, h)
+		}
+	}
 	slices.SortStableFunc(hosts, func(a, b *cluster.Host) int {
 		return a.Claim.CreationTimestamp.Compare(b.Claim.CreationTimestamp.Time)
 	})
@@ -162,19 +184,24 @@ func (l *Loop) cull(hosts []*cluster.Host) {
 			l.removeStalled(h, "it did not join, and the fault may have been mended since it booted")
 		case current && !probing[h.Pool()]:
 			probing[h.Pool()] = true
-		case h.Ready(), h.Claim.Annotations[v1.AnnotationConfiguration] == "":
+		case h.Claim.Annotations[v1.AnnotationConfiguration] == "":
 		case !current:
-			l.removeStalled(h, "it did not join, and its pool or class has changed since")
+			l.removeStalled(h, "it failed, and its pool or class has changed since")
 		case diagnosisOf(h) != "" || !h.Launched():
-			l.removeStalled(h, "it did not join, and another node is already probing the pool")
+			l.removeStalled(h, "it failed, and another node is already probing the pool")
 		}
 	}
 }
 
-// removeStalled deletes a claim once the API server itself has said that its Node is not Ready.
+// removeStalled deletes a stalled claim, once the API server itself has said that its Node is as the loop sees it.
 // A stalled watch looks just like a stalled node, and a refused launch may be the repeat of one that worked.
 func (l *Loop) removeStalled(h *cluster.Host, why string) {
-	if !l.free(claimSubject(h.Name())) {
+	reason := removal.JoinFailed
+	if h.Initialized() {
+		reason = removal.Unusable
+	}
+	deletion, obstacle := removal.NewGate(l.Snapshot()).Delete(h, reason)
+	if obstacle != nil || !l.free(claimSubject(h.Name())) {
 		return
 	}
 	if l.claimState(h.Claim).memory.MustSearch(h.Claim) {
@@ -187,14 +214,14 @@ func (l *Loop) removeStalled(h *cluster.Host, why string) {
 			if err != nil && !apierrors.IsNotFound(err) {
 				return func() error { return err }
 			}
-			if node, ok := stored.(*corev1.Node); ok && err == nil && (&cluster.Host{Node: node}).Ready() {
-				return func() error { l.learn(node); return nil }
+			if err == nil && stored.GetUID() == h.Node.UID && newer(stored, h.Node) {
+				return func() error { l.learn(stored); return nil }
 			}
 		}
-		result := carryOut(ctx, l.kube, []action.Action{action.Delete{Object: h.Claim}})
+		result := carryOut(ctx, l.kube, []action.Action{deletion})
 		return func() error {
 			if l.absorb(result); result.err == nil {
-				l.note(Note{Kind: NoteRemoving, Host: h, Reason: "join_failed", Message: why})
+				l.note(Note{Kind: NoteRemoving, Host: h, Reason: string(reason), Message: why})
 			}
 			return result.err
 		}

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/action"
 	"github.com/joinery-sh/joinery/internal/cluster"
 )
@@ -20,6 +21,7 @@ type outcome struct {
 	gone   []cluster.Object
 	unsent []action.Event // those after the failure
 	err    error
+	failed action.Action // the one that gave err
 }
 
 // carryOut performs actions in order, until one fails. It runs off the loop.
@@ -28,6 +30,9 @@ func carryOut(ctx context.Context, kube Kube, actions []action.Action) outcome {
 	for _, a := range actions {
 		if w.err == nil {
 			w.err = w.perform(ctx, a)
+			if w.err != nil {
+				w.failed = a
+			}
 		} else if e, ok := a.(action.Event); ok {
 			w.unsent = append(w.unsent, e)
 		}
@@ -42,12 +47,6 @@ type writer struct {
 
 func (w *writer) perform(ctx context.Context, a action.Action) error {
 	switch a := a.(type) {
-	case action.Create:
-		stored, err := w.kube.Create(ctx, a.Object)
-		if err != nil {
-			return fmt.Errorf("create %s: %w", a.Object.GetName(), err)
-		}
-		w.seen = append(w.seen, stored)
 	case action.Update:
 		if err := w.update(ctx, a.From, a.To); err != nil {
 			if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
@@ -56,10 +55,7 @@ func (w *writer) perform(ctx context.Context, a action.Action) error {
 			return fmt.Errorf("update %s: %w", a.From.GetName(), err)
 		}
 	case action.Delete:
-		if err := w.kube.Delete(ctx, a); err != nil && !superseded(err) {
-			return fmt.Errorf("delete %s: %w", a.Object.GetName(), err)
-		}
-		w.reread(ctx, a.Object)
+		return w.delete(ctx, a)
 	case action.Evict:
 		return w.evict(ctx, a.Pod)
 	case action.Bind:
@@ -68,7 +64,7 @@ func (w *writer) perform(ctx context.Context, a action.Action) error {
 		}
 		w.reread(ctx, a.Pod)
 	case action.Event:
-		w.kube.Record(a)
+		publishEvent(w.kube, a)
 	}
 	return nil
 }
@@ -96,10 +92,25 @@ func (w *writer) update(ctx context.Context, from, to cluster.Object) error {
 	return nil
 }
 
+func (w *writer) delete(ctx context.Context, d action.Delete) error {
+	if _, claim := d.Object.(*v1.NodeClaim); claim && d.Reason == "" {
+		return fmt.Errorf("delete %s: a NodeClaim is deleted only through the removal gate", d.Object.GetName())
+	}
+	err := w.kube.Delete(ctx, d)
+	if err == nil || superseded(err) {
+		w.reread(ctx, d.Object)
+	}
+	// With IfUnchanged, a conflict may mean that the object has changed and is still there.
+	if err == nil || apierrors.IsNotFound(err) || apierrors.IsConflict(err) && !d.IfUnchanged {
+		return nil
+	}
+	return fmt.Errorf("delete %s: %w", d.Object.GetName(), err)
+}
+
 func (w *writer) evict(ctx context.Context, pod *corev1.Pod) error {
 	switch err := w.kube.Evict(ctx, pod); {
 	case err == nil:
-		w.kube.Record(action.Event{Object: pod, Reason: "Evicted", Message: "Evicted, as node " + pod.Spec.NodeName + " is being removed"})
+		publishEvent(w.kube, action.Event{Object: pod, Reason: "Evicted", Message: "Evicted, as node " + pod.Spec.NodeName + " is being removed"})
 	case superseded(err), apierrors.IsTooManyRequests(err):
 	case apierrors.IsInternalError(err) && strings.Contains(err.Error(), "more than one PodDisruptionBudget"):
 	case apierrors.IsForbidden(err) && apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause):
@@ -117,6 +128,11 @@ func (w *writer) reread(ctx context.Context, obj cluster.Object) {
 	case err == nil:
 		w.seen = append(w.seen, stored)
 	}
+}
+
+// denied reports whether the API server, or an admission policy, would refuse the same request again.
+func denied(err error) bool {
+	return apierrors.IsInvalid(err) || apierrors.IsForbidden(err) || apierrors.IsBadRequest(err)
 }
 
 // superseded reports whether a call with a UID precondition found that its object is gone.

@@ -25,7 +25,7 @@ func Updated(s *cluster.Snapshot, stored *v1.NodePool, hosts []*cluster.Host, he
 	pool := stored.DeepCopy()
 	set := func(c metav1.Condition) {
 		c.ObservedGeneration = pool.Generation
-		pool.Status.Conditions.Set(c, s.Now)
+		cluster.SetCondition(&pool.Status.Conditions, c, s.Now)
 	}
 	set(validation(pool))
 	set(classReady(s, pool.Spec.Template.Spec.NodeClassRef))

@@ -76,7 +76,7 @@ func without(obj cluster.Object, finalizer string) cluster.Object {
 // released is the host's Node with nothing left that only the controller would undo. A cordon of someone else's stays.
 func released(h *cluster.Host) cluster.Object {
 	node := h.Node
-	if h.Seating() {
+	if h.Seating() || node.Annotations[v1.AnnotationDrainCordon] != "" {
 		node = lifecycle.Open(node).(action.Update).To.(*corev1.Node)
 	}
 	node = without(node, v1.Finalizer).(*corev1.Node)

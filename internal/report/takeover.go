@@ -17,6 +17,7 @@ type Takeover struct {
 	Unsupported []disrupt.Consequence `json:"unsupported"`
 	HandBack    []disrupt.Consequence `json:"handBack"`
 	NeedOptIn   []disrupt.Consequence `json:"needOptIn"`
+	AfterOptIn  []disrupt.Consequence `json:"replacedAfterOptIn"`
 	Caveats
 }
 
@@ -27,7 +28,7 @@ func NewTakeover(t disrupt.Takeover, caveats Caveats) *Takeover {
 	}
 	return &Takeover{
 		Adopted: t.Adopted, Replaced: list(t.Replaced), Resumed: list(t.Resumed), Blocking: list(nil), Unsupported: list(nil),
-		HandBack: list(t.HandBack), NeedOptIn: list(t.NeedOptIn), Caveats: caveats.withPrices(&cluster.Snapshot{}),
+		HandBack: list(t.HandBack), NeedOptIn: list(t.NeedOptIn), AfterOptIn: list(t.AfterOptIn), Caveats: caveats.withPrices(&cluster.Snapshot{}),
 	}
 }
 
@@ -44,6 +45,7 @@ func (t *Terminal) Takeover(r *Takeover) error {
 		{"Already under way:", r.Resumed},
 		{"Not the same after handing back:", r.HandBack},
 		{"Adopted nodes are consolidated only after:", r.NeedOptIn},
+		{"After that, these are replaced to make room for a DaemonSet:", r.AfterOptIn},
 	} {
 		if len(section.items) == 0 {
 			continue

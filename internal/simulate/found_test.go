@@ -5,8 +5,6 @@ import (
 	"testing"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-
 	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/catalog"
 	"github.com/joinery-sh/joinery/internal/cause"
@@ -121,7 +119,7 @@ func TestNoPodIsBoundToANodeThatIsOpening(t *testing.T) {
 	settings.Seating = lifecycle.SeatByBinding
 	for down, want := range map[time.Duration]bool{time.Second: true, time.Minute: false} {
 		w := simtest.Start(t, simulate.Config{Settings: &settings}, simtest.Pool("general"), simtest.Deployment("web", 30, 100, 128))
-		for !slices.ContainsFunc(w.Nodes(), func(n *corev1.Node) bool { return n.Labels[v1.LabelInitialized] == "true" }) {
+		for !slices.ContainsFunc(w.Claims(), func(c *v1.NodeClaim) bool { return c.Status.Conditions.IsTrue(v1.ConditionInitialized) }) {
 			w.Run(time.Millisecond)
 		}
 		w.Restart(down)

@@ -8,7 +8,9 @@ spec:
   template:
     metadata:
       labels: {{- merge (include "joinery.selector" . | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
-      {{- with .Values.podAnnotations }}
+      {{- /* The controller remembers a refusal to detach a pod, so granting that permission must restart it. */}}
+      {{- $granted := ternary (dict "joinery.sh/may-detach-pods" "true") dict (not (not .Values.rbac.startBeforeEvict)) }}
+      {{- with merge $granted .Values.podAnnotations }}
       annotations: {{- toYaml . | nindent 8 }}
       {{- end }}
     spec:

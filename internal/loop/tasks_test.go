@@ -1,0 +1,118 @@
+package loop_test
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/joinery-sh/joinery/internal/action"
+	"github.com/joinery-sh/joinery/internal/cluster"
+	"github.com/joinery-sh/joinery/internal/loop"
+	"github.com/joinery-sh/joinery/internal/provider/fake"
+	"github.com/joinery-sh/joinery/internal/simulate"
+	"github.com/joinery-sh/joinery/internal/simulate/simtest"
+)
+
+// byHand is a loop whose tasks the test chooses to run. Its API server takes claims and has nothing else.
+type byHand struct {
+	loop.Kube
+	loop  *loop.Loop
+	now   time.Time
+	runs  func(task string) bool
+	get   func() error
+	ready []func()
+
+	tasks  []string
+	notes  []loop.Note
+	events []action.Event
+	claims int
+}
+
+func newByHand(runs func(task string) bool) *byHand {
+	h := &byHand{now: simulate.Epoch, runs: runs, get: func() error { return apierrors.NewNotFound(corev1.Resource("configmaps"), "") }}
+	clock := func() time.Time { return h.now }
+	h.loop = loop.New(loop.Config{
+		Settings: loop.DefaultSettings(), Kube: h, Runner: h, Clock: clock, Report: func(n loop.Note) { h.notes = append(h.notes, n) },
+		Provider: fake.New(fake.Options{Catalog: simtest.Catalog(), Now: clock}),
+	})
+	h.loop.Observe(simtest.Pool("general"))
+	return h
+}
+
+func (h *byHand) Go(name string, task loop.Task) {
+	h.tasks = append(h.tasks, name)
+	if verb, _, _ := strings.Cut(name, " "); slices.Contains([]string{"resolve", "check", "plan", "create"}, verb) && h.runs(name) {
+		h.ready = append(h.ready, task(context.Background()))
+	}
+}
+
+func (h *byHand) Get(context.Context, cluster.Object) (cluster.Object, error) { return nil, h.get() }
+func (h *byHand) Record(e action.Event)                                       { h.events = append(h.events, e) }
+
+func (h *byHand) Create(_ context.Context, obj cluster.Object) (cluster.Object, error) {
+	h.claims++
+	return obj, nil
+}
+
+func (h *byHand) run(d time.Duration) {
+	for end := h.now.Add(d); h.now.Before(end); h.now = h.now.Add(100 * time.Millisecond) {
+		h.loop.Step()
+		ready := h.ready
+		h.ready = nil
+		for _, finish := range ready {
+			finish()
+		}
+	}
+}
+
+func (h *byHand) addPod(name string, milliCPU int, selector map[string]string) {
+	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: name, UID: types.UID(name)}, Spec: simtest.Template(name, milliCPU, 128).Spec}
+	pod.Spec.NodeSelector = selector
+	pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: corev1.PodReasonUnschedulable}}
+	h.loop.Observe(pod)
+}
+
+const recheck = "plan plan/refused"
+
+func TestStuckPodsAreNotPlannedAgainAndDelayNoOther(t *testing.T) {
+	const stuck = 50
+	h := newByHand(func(task string) bool { return task != recheck }) // that one never ends
+	for i := range stuck {
+		h.addPod(fmt.Sprint("stuck-", i), 100+i, map[string]string{"team": "nobody"})
+	}
+	if h.run(time.Minute); slices.Contains(h.tasks, recheck) {
+		t.Error("the stuck pods were planned again although nothing had changed")
+	}
+	other := simtest.Pool("other")
+	other.UID = "other"
+	h.loop.Observe(other)
+	if h.run(5 * time.Second); !slices.Contains(h.tasks, recheck) {
+		t.Fatal("the stuck pods were not planned again for a new pool")
+	}
+	h.addPod("web", 500, nil)
+	if h.run(time.Second); h.claims != 1 || h.loop.Outlook().Unschedulable != stuck {
+		t.Errorf("%d claims and %d unschedulable pods, want 1 and %d", h.claims, h.loop.Outlook().Unschedulable, stuck)
+	}
+}
+
+func TestAPanicInADiagnosisIsReportedAndPodsAreStillServed(t *testing.T) {
+	h := newByHand(func(string) bool { return true })
+	h.get = func() error { panic("a rule met PASSWORD=hunter2hunter2") }
+	h.addPod("web", 500, nil)
+	h.run(10 * time.Second)
+	i := slices.IndexFunc(h.notes, func(n loop.Note) bool { return n.Kind == loop.NoteError && n.Reason == "panic" })
+	if i < 0 || h.claims != 1 {
+		t.Fatalf("%d claims; notes: %v", h.claims, h.notes)
+	}
+	if message := h.notes[i].Message; !strings.Contains(message, "a rule met") || !strings.Contains(message, "preflight.go") || strings.Contains(message, "hunter2") {
+		t.Errorf("want the panic and its place, without the secret: %s", message)
+	}
+}
