@@ -9,6 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"github.com/joinery-sh/joinery/internal/redact"
 )
 
 type logFlags struct{ level, format, paths string }
@@ -50,9 +52,21 @@ func (f *logFlags) open(cmd *cobra.Command) (log *slog.Logger, closeFiles func()
 			writers, files = append(writers, file), append(files, file)
 		}
 	}
-	out, options := io.MultiWriter(writers...), &slog.HandlerOptions{Level: level}
+	out, options := io.MultiWriter(writers...), &slog.HandlerOptions{Level: level, ReplaceAttr: hideSecrets}
 	if f.format == "text" {
 		return slog.New(slog.NewTextHandler(out, options)), closeFiles, nil
 	}
 	return slog.New(slog.NewJSONHandler(out, options)), closeFiles, nil
+}
+
+// hideSecrets is applied to every value in the log, the message too. Libraries and providers may quote a request.
+func hideSecrets(_ []string, attr slog.Attr) slog.Attr {
+	if kind := attr.Value.Kind(); kind != slog.KindString && kind != slog.KindAny {
+		return attr
+	}
+	text := attr.Value.String()
+	if hidden := redact.Text(text); hidden != text {
+		return slog.String(attr.Key, hidden)
+	}
+	return attr
 }

@@ -15,12 +15,14 @@ import (
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/kubernetes"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
+	toolscache "k8s.io/client-go/tools/cache"
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -137,6 +139,7 @@ func managerOptions(o Options) (manager.Options, error) {
 		Cache: cache.Options{
 			SyncPeriod:       new(time.Duration(0)),
 			DefaultTransform: trim,
+			NewInformer:      newInformer,
 			ByObject:         map[client.Object]cache.ByObject{&corev1.Pod{}: {Field: unfinished}},
 		},
 		Metrics:                 metricsserver.Options{BindAddress: address(o.MetricsPort)},
@@ -156,6 +159,22 @@ func managerOptions(o Options) (manager.Options, error) {
 	options.LeaderElection, options.LeaderElectionID = true, o.Lease.Name
 	options.LeaderElectionResourceLockInterface, options.LeaderElectionReleaseOnCancel = lock, true
 	return options, nil
+}
+
+// newInformer has claims listed as they are now. An informer's first listing otherwise accepts any version that
+// an API server has cached, which may lack the last leader's claims.
+func newInformer(source toolscache.ListerWatcher, kind runtime.Object, resync time.Duration, indexers toolscache.Indexers) toolscache.SharedIndexInformer {
+	if _, claims := kind.(*v1.NodeClaim); claims {
+		cached := toolscache.ToListerWatcherWithContext(source)
+		source = &toolscache.ListWatch{
+			WatchFuncWithContext: cached.WatchWithContext,
+			ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+				options.ResourceVersion, options.ResourceVersionMatch = "", ""
+				return cached.ListWithContext(ctx, options)
+			},
+		}
+	}
+	return toolscache.NewSharedIndexInformer(source, kind, resync, indexers)
 }
 
 func trim(obj any) (any, error) {

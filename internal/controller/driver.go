@@ -16,6 +16,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	storagev1 "k8s.io/api/storage/v1"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 
@@ -129,7 +130,7 @@ func (d *driver) watch(ctx context.Context) error {
 			if !wasObject || !isObject {
 				return
 			}
-			if old.GetUID() != o.GetUID() { // a relisting skipped the deletion
+			if replaced(old, o) {
 				d.post(func() { d.loop.Forget(old) })
 			}
 			d.metrics.podChanged(old, o)
@@ -158,6 +159,13 @@ func (d *driver) watch(ctx context.Context) error {
 	}
 	toolscache.WaitForCacheSync(ctx.Done(), synced...)
 	return nil
+}
+
+// replaced reports whether a watch's next version of an object does not follow from the last: a relisting has skipped
+// its deletion, or etcd has been restored and its version has gone back.
+func replaced(old, obj cluster.Object) bool {
+	order, err := resourceversion.CompareResourceVersion(obj.GetResourceVersion(), old.GetResourceVersion())
+	return old.GetUID() != obj.GetUID() || err == nil && order < 0
 }
 
 func (d *driver) run(ctx context.Context) {

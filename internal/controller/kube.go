@@ -9,6 +9,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/tools/record"
@@ -56,17 +58,35 @@ func (a *apiServer) Create(ctx context.Context, obj cluster.Object) (cluster.Obj
 }
 
 func (a *apiServer) Patch(ctx context.Context, from, to cluster.Object) (cluster.Object, error) {
+	patch, err := difference(from, to)
+	if err != nil {
+		return nil, err
+	}
 	to = cluster.Copy(to)
-	return stored(to, a.client.Patch(ctx, to, difference(from)))
+	return stored(to, a.client.Patch(ctx, to, patch))
 }
 
 func (a *apiServer) PatchStatus(ctx context.Context, from, to cluster.Object) (cluster.Object, error) {
+	patch, err := difference(from, to)
+	if err != nil {
+		return nil, err
+	}
 	to = cluster.Copy(to)
-	return stored(to, a.client.Status().Patch(ctx, to, difference(from)))
+	return stored(to, a.client.Status().Patch(ctx, to, patch))
 }
 
-func difference(from cluster.Object) client.Patch {
-	return client.MergeFromWithOptions(from, client.MergeFromWithOptimisticLock{})
+// difference returns a merge patch that holds only if from is the latest version.
+//
+// The loop sees only some of a pod's annotations. Removing the last of those would set them all to null, so both sides
+// are given one more, which the patch then leaves out.
+func difference(from, to cluster.Object) (client.Patch, error) {
+	padded := func(obj cluster.Object) cluster.Object {
+		obj = cluster.Copy(obj)
+		obj.SetAnnotations(labels.Merge(obj.GetAnnotations(), labels.Set{"": ""}))
+		return obj
+	}
+	data, err := client.MergeFromWithOptions(padded(from), client.MergeFromWithOptimisticLock{}).Data(padded(to))
+	return client.RawPatch(types.MergePatchType, data), err
 }
 
 func stored(obj cluster.Object, err error) (cluster.Object, error) {
