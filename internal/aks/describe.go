@@ -46,12 +46,15 @@ func (s Settings) Zone(number string) string {
 }
 
 // A Price is in dollars an hour, and zero where there is none.
-type Price struct{ OnDemand, Spot float64 }
+type Price struct {
+	OnDemand, Spot float64
+	Estimated      bool
+}
 
 // EstimatePrice ranks sizes roughly as their prices do, for where the price list cannot be had.
 func EstimatePrice(size Size) Price {
 	onDemand := 0.032*float64(size.VCPUs()) + 0.004*size.memoryGiB() + 2*size.number("GPUs")
-	return Price{OnDemand: onDemand, Spot: onDemand / 4}
+	return Price{OnDemand: onDemand, Spot: onDemand / 4, Estimated: true}
 }
 
 // Describe returns a size as a node of the class would look. What cannot be bought, being closed to the
@@ -135,7 +138,8 @@ func offerings(size Size, price Price, s Settings) []catalog.Offering {
 				labels[azure.LabelUltraSSD] = "true"
 			}
 			all = append(all, catalog.Offering{
-				Zone: s.Zone(zone), CapacityType: way.capacityType, Price: way.price, Labels: labels,
+				Zone: s.Zone(zone), CapacityType: way.capacityType, Labels: labels,
+				Price: way.price, PriceUnknown: price.Estimated || way.price <= 0,
 				Unavailable: way.price <= 0 || size.Closed || slices.Contains(size.ClosedZones, zone),
 			})
 		}

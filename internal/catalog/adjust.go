@@ -35,6 +35,7 @@ func (c *Catalog) Has(d Discount) bool {
 }
 
 // Discounted returns a catalogue in which each offering has the greatest of the discounts that cover it.
+// Where the on-demand price stands in for spot, a discount on spot says what spot costs.
 func (c *Catalog) Discounted(discounts []Discount) *Catalog {
 	return c.adjusted(func(t *InstanceType, o *Offering) {
 		var percent float64
@@ -42,6 +43,9 @@ func (c *Catalog) Discounted(discounts []Discount) *Catalog {
 			if d.covers(t, *o) {
 				percent = max(percent, d.Percent)
 			}
+		}
+		if percent > 0 && o.Price > 0 && t.SpotAtFullPrice(*o) {
+			o.PriceUnknown = false
 		}
 		o.Price *= 1 - percent/100
 	})

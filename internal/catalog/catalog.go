@@ -2,7 +2,11 @@
 package catalog
 
 import (
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
+
+	v1 "github.com/joinery-sh/joinery/api/v1"
 )
 
 // Catalog is what one node class can launch. It is never changed once shared, so a pointer identifies its content.
@@ -39,6 +43,8 @@ type Offering struct {
 	Zone         string  `json:"zone"`
 	CapacityType string  `json:"capacityType"`
 	Price        float64 `json:"price"` // dollars an hour
+	// PriceUnknown says that Price is only a stand-in, or zero. It ranks what to buy, and justifies no move.
+	PriceUnknown bool `json:"priceUnknown,omitempty"`
 	// Labels are those that depend on the offering, other than the zone and the capacity type.
 	Labels map[string]string `json:"labels,omitempty"`
 	// Unavailable is set while the cloud has none to sell. The price still holds for running nodes.
@@ -58,4 +64,11 @@ type Quota struct {
 type Choice struct {
 	Type     *InstanceType
 	Offering Offering
+}
+
+// SpotAtFullPrice reports whether one of the type's offerings is spot, at the price of on-demand in its zone.
+func (t *InstanceType) SpotAtFullPrice(o Offering) bool {
+	return o.CapacityType == v1.CapacitySpot && slices.ContainsFunc(t.Offerings, func(other Offering) bool {
+		return other.CapacityType == v1.CapacityOnDemand && other.Zone == o.Zone && other.Price == o.Price
+	})
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/joinery-sh/joinery/internal/catalog"
 	"github.com/joinery-sh/joinery/internal/cluster"
 	"github.com/joinery-sh/joinery/internal/disrupt"
+	"github.com/joinery-sh/joinery/internal/plan"
 	"github.com/joinery-sh/joinery/internal/report"
 )
 
@@ -29,6 +30,12 @@ func (l *loaded) fleet(in disrupt.Input) *report.Fleet {
 	}
 	if forecast.Unpriced > 0 {
 		l.Assume("The catalogue has no price for %d of the nodes, which count as free.", forecast.Unpriced)
+	}
+	if forecast.StandIns > 0 {
+		l.Assume("The price of %d of the nodes is not known, and the figures use a stand-in. None of them is replaced to save money.", forecast.StandIns)
+	}
+	if slices.ContainsFunc(forecast.Moves, func(m disrupt.Move) bool { return slices.ContainsFunc(m.Launches, plan.Launch.PriceUnknown) }) {
+		l.Assume("The price of some replacements for drifted nodes is not known, and the figures use a stand-in.")
 	}
 	if forecast.Unfinished {
 		l.Assume("The search for moves stopped at its bound, so more may be possible.")

@@ -2,6 +2,7 @@ package disrupt
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"time"
 
@@ -60,7 +61,7 @@ func (s *search) rank() []*node {
 	var ranked []*node
 	for _, n := range s.nodes {
 		p := s.poolOf(n.host)
-		if n.gone || n.price == 0 || p == nil || s.s.Host(n.host.Name()) != n.host || n.host.Empty() ||
+		if n.gone || n.price == 0 && !n.unpriced || p == nil || s.s.Host(n.host.Name()) != n.host || n.host.Empty() ||
 			s.closed(p, v1.ReasonUnderutilized) {
 			continue
 		}
@@ -132,7 +133,7 @@ func (s *search) wholesale(candidates []*node) (option, bool) {
 func (s *search) grow(seed *node, others []*node) option {
 	alone := s.consolidation([]*node{seed})
 	best, misses := alone, 0
-	if alone.refusal != nil || s.effort > s.maxEffort/8 {
+	if math.IsInf(alone.margin(), -1) || s.effort > s.maxEffort/8 {
 		return alone
 	}
 	for _, n := range others {
@@ -204,6 +205,9 @@ func (s *search) survey(ranked []*node, cumulative bool) []*node {
 		}
 		cost, whole := s.estimate(left, n)
 		goes := n.price-max(cost, whole/2) >= s.needed(n) // two nodes may share the cheapest one
+		if n.unpriced {
+			goes = len(left) == 0
+		}
 		if goes {
 			goers = append(goers, n)
 			own.taken = own.taken || cumulative

@@ -38,10 +38,17 @@ type option struct {
 
 // margin is what the option saves beyond what it must.
 func (o option) margin() float64 {
-	if o.refusal != nil {
+	if o.refusal != nil || o.replacesUnpriced() {
 		return math.Inf(-1)
 	}
 	return o.before - o.after - o.needed
+}
+
+// replacesUnpriced reports whether the option buys something in place of a node whose price is unknown.
+func (o option) replacesUnpriced() bool { return len(o.launches) > 0 && anyUnpriced(o.nodes) }
+
+func anyUnpriced(nodes []*node) bool {
+	return slices.ContainsFunc(nodes, func(n *node) bool { return n.unpriced })
 }
 
 func (o option) move(reason v1.DisruptionReason) Move {
@@ -54,10 +61,10 @@ func (o option) move(reason v1.DisruptionReason) Move {
 
 // rehouse finds launches with which kube-scheduler would find room for the pods of the nodes.
 // The planner may count on the nodes that admit accepts. The search ends early once it costs more than ceiling.
-func (m *model) rehouse(nodes []*node, admit func(*node) bool, ceiling float64) option {
+func (m *model) rehouse(ask planFunc, nodes []*node, admit func(*node) bool, ceiling float64) option {
 	defer m.checkpoint()()
 	o := option{nodes: nodes, before: price(nodes)}
-	result := m.plan(m.remove(nodes...), admit)
+	result := m.planWith(ask, m.remove(nodes...), admit)
 	var sized []*cluster.Pod // what the launches are sized for
 	for _, l := range result.Launches {
 		sized = append(sized, l.Pods...)
@@ -86,7 +93,7 @@ func (m *model) rehouse(nodes []*node, admit func(*node) bool, ceiling float64) 
 			}
 			sized = append(sized, p)
 		}
-		result = m.plan(sized, func(*node) bool { return false })
+		result = m.planWith(ask, sized, func(*node) bool { return false })
 		if len(result.Refusals) > 0 {
 			o.why = fmt.Sprintf("kube-scheduler would probably leave pod %s without room, and no more can be bought: %s",
 				podName(stranded[0]), trimStop(result.Refusals[0].Message))
@@ -162,8 +169,12 @@ func poolMinSaving(p *v1.NodePool) (float64, bool) {
 }
 
 // consolidation returns the cheapest way found to do without the nodes, and whether it is worth taking.
+// An unknown price justifies no launch: such a node goes only if its pods fit on others, and none is bought.
 func (m *model) consolidation(nodes []*node) option {
-	return m.judge(m.rehouse(nodes, (*node).usable, price(nodes)-m.needed(nodes...)))
+	if anyUnpriced(nodes) {
+		return m.judge(m.rehouse(m.fleet.Plan, nodes, (*node).usable, 0))
+	}
+	return m.judge(m.rehouse(m.fleet.PlanPriced, nodes, (*node).usable, price(nodes)-m.needed(nodes...)))
 }
 
 func price(nodes []*node) (sum float64) {
@@ -178,6 +189,9 @@ func (m *model) judge(o option) option {
 	o.needed = m.needed(o.nodes...)
 	switch {
 	case o.why != "":
+	case o.replacesUnpriced():
+		o.why = "its pods need a new node, and its price is not known, so no other can be compared with it"
+	case o.before == 0 && anyUnpriced(o.nodes): // whatever they cost is saved
 	case o.after >= o.before:
 		o.why = fmt.Sprintf("the cheapest alternative, %s, costs $%.4f an hour against $%.4f now", launchNames(o.launches), o.after, o.before)
 	case o.margin() < 0:

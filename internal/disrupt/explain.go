@@ -116,8 +116,6 @@ func (s *search) alternative(h *cluster.Host, reason v1.DisruptionReason) (*Move
 		return nil, ""
 	case reason == v1.ReasonEmpty:
 		o = option{nodes: []*node{n}, before: n.price}
-	case n.price == 0:
-		return nil, "its price is not known, so no other can be compared with it"
 	default:
 		o = s.grow(n, slices.DeleteFunc(s.rank(), func(other *node) bool { return other == n }))
 	}

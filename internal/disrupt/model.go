@@ -55,11 +55,17 @@ type node struct {
 	waiting   bool // it may not be consolidated yet
 	unsettled bool // it is still inside its consolidateAfter
 
-	host    *cluster.Host
-	zone    string
-	price   float64 // zero if unknown
+	host *cluster.Host
+	zone string
+	pricing
 	daemons size
 	pods    []*cluster.Pod // the movable ones, with those that the model has put here
+}
+
+// pricing is what a node costs, in dollars an hour.
+type pricing struct {
+	price    float64
+	unpriced bool // price is a stand-in, or zero
 }
 
 // usable reports whether a move may plan pods onto the node.
@@ -79,7 +85,7 @@ func (v *View) newModel() *model {
 	zones := map[string]bool{}
 	prices := priceList{}
 	for _, h := range v.s.Hosts {
-		n := &node{host: h, zone: h.Labels()[corev1.LabelTopologyZone], allocatable: sizeOf(h.Allocatable()), price: prices.of(v.s, h)}
+		n := &node{host: h, zone: h.Labels()[corev1.LabelTopologyZone], allocatable: sizeOf(h.Allocatable()), pricing: prices.of(v.s, h)}
 		n.open = h.Initialized() && h.Ready() && !h.Leaving() && !h.Cordoned() && !h.Stalled()
 		n.free = n.allocatable
 		for _, p := range h.Pods {
@@ -110,21 +116,22 @@ func (v *View) needingRoom(h *cluster.Host) []*cluster.Pod {
 }
 
 // priceList remembers what each kind of host costs, since looking one up reads the whole catalogue.
-type priceList map[[4]string]float64
+type priceList map[[4]string]pricing
 
-func (l priceList) of(s *cluster.Snapshot, h *cluster.Host) float64 {
+func (l priceList) of(s *cluster.Snapshot, h *cluster.Host) pricing {
 	if h.Claim == nil {
-		return 0
+		return pricing{}
 	}
 	labels := h.Claim.Labels
 	key := [4]string{h.Claim.Spec.NodeClassRef.Name, labels[corev1.LabelInstanceTypeStable], labels[corev1.LabelTopologyZone], labels[v1.LabelCapacityType]}
-	price, known := l[key]
-	if !known {
-		bought, _ := s.Bought(h)
-		price = bought.Offering.Price
-		l[key] = price
+	p, seen := l[key]
+	if !seen {
+		bought, listed := s.Bought(h)
+		paidFor := labels[v1.LabelCapacityType] == v1.CapacityReserved // whether or not the node runs
+		p = pricing{bought.Offering.Price, bought.Offering.PriceUnknown || !listed && !paidFor}
+		l[key] = p
 	}
-	return price
+	return p
 }
 
 func (m *model) size(p *cluster.Pod) size {
@@ -194,7 +201,8 @@ func (m *model) remove(nodes ...*node) []*cluster.Pod {
 // launch adds a node that holds only its DaemonSets.
 func (m *model) launch(l plan.Launch) *node {
 	n := &node{
-		host: m.fleet.Open(l), open: true, zone: l.Choice.Offering.Zone, price: l.Choice.Offering.Price,
+		host: m.fleet.Open(l), open: true, zone: l.Choice.Offering.Zone,
+		pricing:     pricing{l.Choice.Offering.Price, l.Choice.Offering.PriceUnknown},
 		allocatable: sizeOf(l.Choice.Type.Allocatable), daemons: sizeOf(l.Requests),
 	}
 	for _, p := range l.Pods {
@@ -223,9 +231,16 @@ func (m *model) place(p *cluster.Pod, n *node) {
 
 // plan asks the planner to put pods on the nodes that admit accepts, and to buy what else they need.
 func (m *model) plan(pods []*cluster.Pod, admit func(*node) bool) plan.Result {
+	return m.planWith(m.fleet.Plan, pods, admit)
+}
+
+// planFunc is one of the fleet's ways to plan.
+type planFunc func([]*cluster.Pod, func(*cluster.Host) bool) plan.Result
+
+func (m *model) planWith(ask planFunc, pods []*cluster.Pod, admit func(*node) bool) plan.Result {
 	const perCall = 20
 	m.effort += perCall + len(pods)
-	return m.fleet.Plan(pods, func(h *cluster.Host) bool { return admit(m.byHost[h]) })
+	return ask(pods, func(h *cluster.Host) bool { return admit(m.byHost[h]) })
 }
 
 // reserve puts pods where a plan has room for them on hosts that exist or are starting.

@@ -12,6 +12,8 @@ import (
 type Forecast struct {
 	// Nodes counts the managed nodes that are staying, and Unpriced those of them that the catalogue does not have.
 	Nodes, Unpriced int
+	// StandIns counts those of them whose price is only a stand-in.
+	StandIns int
 	// Today and Reachable are their hourly price now, and after the moves.
 	Today, Reachable float64
 	// Moves are in the order in which they would be made.
@@ -42,6 +44,8 @@ func Preview(in Input) Forecast {
 		f.Today += n.price
 		if n.price == 0 {
 			f.Unpriced++
+		} else if n.unpriced {
+			f.StandIns++
 		}
 		if p := v.poolOf(n.host); p != nil && n.host.Empty() && len(n.pods) == len(movable(n.host)) &&
 			v.eligible(n.host, v1.ReasonEmpty) && !s.closed(p, v1.ReasonEmpty) {

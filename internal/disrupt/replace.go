@@ -85,7 +85,7 @@ func (s *search) dynamicReplacement(n *node, p *pool) option {
 	if s.rolloutOf(p).unproved && !s.preview && (!cramped || !s.provedBefore(p)) {
 		// No pod is evicted before a node of the new kind has joined, so other nodes' room does not count.
 		// If one launch is not enough, Confirm calls the move off, and the next has the canary to build on.
-		o := s.rehouse(nodes, func(*node) bool { return false }, -1)
+		o := s.rehouse(s.fleet.Plan, nodes, func(*node) bool { return false }, -1)
 		unproved := func(l plan.Launch) bool { return s.rolloutOf(s.pools[l.Pool.Name]).unproved }
 		if i := slices.IndexFunc(o.launches, unproved); i >= 0 {
 			o.launches, o.after = o.launches[i:i+1], o.launches[i].Choice.Offering.Price
@@ -100,11 +100,11 @@ func (s *search) dynamicReplacement(n *node, p *pool) option {
 	if cramped { // the gaps on other nodes have let it down once
 		admit = func(other *node) bool { return other.usable() && len(other.pods) == 0 }
 	}
-	o := s.rehouse(nodes, admit, math.Inf(1))
+	o := s.rehouse(s.fleet.Plan, nodes, admit, math.Inf(1))
 	if o.refusal != nil && slices.ContainsFunc(s.nodes, func(other *node) bool { return other.next }) {
 		// Moving twice is better than holding up the rollout: try the room on other drifted nodes.
 		s.unsteer()
-		o = s.rehouse(nodes, (*node).usable, math.Inf(1))
+		o = s.rehouse(s.fleet.Plan, nodes, (*node).usable, math.Inf(1))
 	}
 	if o.refusal == nil {
 		o.why = "" // a pod that is stranded gets a node like any other, and that must not hold up a rollout

@@ -53,7 +53,7 @@ func Region(zone string) string {
 
 // Catalog returns what a class could launch if every type were sold in each of the zones at the list's prices.
 // A nil class stands for AL2023 with no settings, and no zones for three of the list's region.
-// The list has no spot prices, so spot costs what on-demand does, which is the most that it can.
+// The list has no spot prices, so the on-demand price, which is the most that spot can cost, stands in for them.
 func Catalog(class *awsv1.EC2NodeClass, zones []string) *catalog.Catalog {
 	list := Embedded()
 	if len(zones) == 0 {
@@ -80,7 +80,8 @@ func Catalog(class *awsv1.EC2NodeClass, zones []string) *catalog.Catalog {
 		for _, zone := range zones {
 			offering := catalog.Offering{Zone: zone, CapacityType: v1.CapacityOnDemand, Price: listed.Price, Labels: zoneLabels[zone]}
 			t.Offerings = append(t.Offerings, offering)
-			if offering.CapacityType = v1.CapacitySpot; !listed.NoSpot {
+			if !listed.NoSpot {
+				offering.CapacityType, offering.PriceUnknown = v1.CapacitySpot, true
 				t.Offerings = append(t.Offerings, offering)
 			}
 		}

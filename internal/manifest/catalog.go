@@ -18,6 +18,9 @@ import (
 	"github.com/joinery-sh/joinery/internal/catalog"
 )
 
+// maxPrice is far above what any machine costs for an hour, and keeps sums of prices finite.
+const maxPrice = 1_000_000
+
 // ReadCatalog reads a file in the format of --catalog.
 func ReadCatalog(path string) (*catalog.Catalog, error) {
 	file, err := os.Open(path)
@@ -110,8 +113,11 @@ func (c *fieldCheck) instanceType(t *catalog.InstanceType, path string) {
 		if !slices.Contains(capacityTypes, o.CapacityType) {
 			c.failf(join(at, "capacityType"), "%s is not one of %s", describe(o.CapacityType), strings.Join(capacityTypes, ", "))
 		}
-		if o.Price < 0 || o.Price == 0 && o.CapacityType != v1.CapacityReserved {
+		switch {
+		case o.Price < 0 || o.Price == 0 && o.CapacityType != v1.CapacityReserved && !o.Unavailable:
 			c.failf(join(at, "price"), "must be more than zero")
+		case o.Price > maxPrice:
+			c.failf(join(at, "price"), "must be at most %d dollars an hour", maxPrice)
 		}
 	}
 }
@@ -119,6 +125,11 @@ func (c *fieldCheck) instanceType(t *catalog.InstanceType, path string) {
 // completeType fills in what a short catalogue leaves out and its labels tell.
 func completeType(t *catalog.InstanceType) {
 	t.Capacity = withDefaults(t.Capacity, t.Allocatable)
+	for i, o := range t.Offerings {
+		if t.SpotAtFullPrice(o) || o.Price == 0 && o.CapacityType != v1.CapacityReserved {
+			t.Offerings[i].PriceUnknown = true
+		}
+	}
 	t.Family = cmp.Or(t.Family, t.Labels[awsv1.LabelFamily])
 	if generation, err := strconv.Atoi(t.Labels[awsv1.LabelGeneration]); err == nil && t.Generation == 0 {
 		t.Generation = generation

@@ -18,16 +18,35 @@ func TestCatalogDefaults(t *testing.T) {
 	}
 }
 
+func TestCatalogPricesThatAreUnknown(t *testing.T) {
+	for offering, want := range map[string]bool{
+		`"capacityType": "spot", "price": 1`:                         true, // as the built-in list is exported
+		`"capacityType": "spot", "price": 0.4`:                       false,
+		`"capacityType": "spot", "price": 0.4, "priceUnknown": true`: true,
+		`"capacityType": "spot", "price": 0, "unavailable": true`:    true,
+		`"capacityType": "reserved", "price": 0`:                     false,
+	} {
+		c, err := ParseCatalog("c.json", []byte(swap(shortCatalog, `"price": 1}`, `"price": 1}, {"zone": "a", `+offering+`}`)))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := c.InstanceTypes[0].Offerings; got[0].PriceUnknown || got[1].PriceUnknown != want {
+			t.Errorf("%s: %+v", offering, got)
+		}
+	}
+}
+
 func TestCatalogProblems(t *testing.T) {
 	for text, want := range map[string]string{
 		"":  "c.json: is empty",
 		web: "c.json:1: instanceTypes: is required; joinery catalog -o json prints an example",
-		swap(shortCatalog, `"price": 1`, `"price": "1"`): `c.json:4: instanceTypes[0].offerings[0].price: must be a number, not "1"`,
-		swap(shortCatalog, `, "price": 1`, ``):           `c.json:4: instanceTypes[0].offerings[0].price: must be more than zero`,
-		swap(shortCatalog, "on-demand", "ondemand"):      `c.json:4: instanceTypes[0].offerings[0].capacityType: "ondemand" is not one of on-demand, spot, reserved`,
-		swap(shortCatalog, `, "pods": 29`, ""):           `c.json:3: instanceTypes[0].allocatable.pods: is required`,
-		swap(shortCatalog, "labels", "lables"):           `c.json:2: instanceTypes[0].lables: is not a known field; did you mean labels?`,
-		shortCatalog + shortCatalog:                      `c.json:4: a catalogue is one document, and this is a second`,
+		swap(shortCatalog, `"price": 1`, `"price": "1"`):   `c.json:4: instanceTypes[0].offerings[0].price: must be a number, not "1"`,
+		swap(shortCatalog, `, "price": 1`, ``):             `c.json:4: instanceTypes[0].offerings[0].price: must be more than zero`,
+		swap(shortCatalog, `"price": 1`, `"price": 1e308`): `c.json:4: instanceTypes[0].offerings[0].price: must be at most 1000000 dollars an hour`,
+		swap(shortCatalog, "on-demand", "ondemand"):        `c.json:4: instanceTypes[0].offerings[0].capacityType: "ondemand" is not one of on-demand, spot, reserved`,
+		swap(shortCatalog, `, "pods": 29`, ""):             `c.json:3: instanceTypes[0].allocatable.pods: is required`,
+		swap(shortCatalog, "labels", "lables"):             `c.json:2: instanceTypes[0].lables: is not a known field; did you mean labels?`,
+		shortCatalog + shortCatalog:                        `c.json:4: a catalogue is one document, and this is a second`,
 	} {
 		if _, err := ParseCatalog("c.json", []byte(text)); err == nil || err.Error() != want {
 			t.Errorf("got %v, want %s", err, want)

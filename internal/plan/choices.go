@@ -16,7 +16,7 @@ import (
 )
 
 // Choices returns what a claim may be launched as now, best first: the planned offering, and then by price.
-// Ties go to the pool's emptiest zone and to newer generations.
+// Ties go to spot, to the pool's emptiest zone and to newer generations.
 func Choices(s *cluster.Snapshot, claim *v1.NodeClaim) []catalog.Choice {
 	c := s.Classes[claim.Spec.NodeClassRef].Catalog
 	if c == nil {
@@ -46,6 +46,7 @@ func (st *stock) ranked(claim *v1.NodeClaim, load map[string]int) []catalog.Choi
 	slices.SortFunc(choices, func(a, b catalog.Choice) int {
 		return cmp.Or(
 			cmp.Compare(a.Offering.Price, b.Offering.Price),
+			compareCapacityTypes(&a, &b),
 			cmp.Compare(load[a.Offering.Zone]+crowding(a.Offering.Zone), load[b.Offering.Zone]+crowding(b.Offering.Zone)),
 			compareChoices(&a, &b),
 		)
@@ -98,13 +99,28 @@ func zoneOf(h *cluster.Host) string {
 
 // compareChoices breaks a tie in price.
 func compareChoices(a, b *catalog.Choice) int {
+	if c := compareCapacityTypes(a, b); c != 0 {
+		return c
+	}
 	if a.Type != b.Type {
 		if c := cmp.Or(cmp.Compare(b.Type.Generation, a.Type.Generation), strings.Compare(a.Type.Name, b.Type.Name)); c != 0 {
 			return c
 		}
 	}
-	return cmp.Or(
-		strings.Compare(a.Offering.CapacityType, b.Offering.CapacityType),
-		strings.Compare(a.Offering.Zone, b.Offering.Zone),
-	)
+	return strings.Compare(a.Offering.Zone, b.Offering.Zone)
+}
+
+// compareCapacityTypes orders choices of one price. A reservation is paid for already, and spot
+// ties with on-demand only when the most that it can cost stands in for its price.
+func compareCapacityTypes(a, b *catalog.Choice) int {
+	rank := func(c *catalog.Choice) int {
+		switch c.Offering.CapacityType {
+		case v1.CapacityReserved:
+			return 0
+		case v1.CapacitySpot:
+			return 1
+		}
+		return 2
+	}
+	return rank(a) - rank(b)
 }

@@ -117,6 +117,9 @@ func (l Launch) span(key string) int {
 	return len(values)
 }
 
+// PriceUnknown reports whether the price of the first choice is only a stand-in.
+func (l Launch) PriceUnknown() bool { return l.Choice.Offering.PriceUnknown }
+
 // Dearest is the highest price at which the launch may be bought.
 func (l Launch) Dearest() float64 {
 	price := l.Choice.Offering.Price

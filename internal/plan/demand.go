@@ -209,6 +209,9 @@ func (r *run) stepAt(d *demand, index int) *step {
 		st.hosts = r.placementOf(nil, nil, false) // only kube-scheduler knows where the devices are
 		st.allowed = r.offersOf(st.hosts)
 	}
+	if r.pricedOnly {
+		st.allowed = r.meet(st.allowed, r.priced)
+	}
 	for _, rules := range [][]rule{rg.rules, d.fixed} {
 		for i := range rules {
 			r.apply(st, d, &rules[i])

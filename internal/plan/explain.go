@@ -28,7 +28,8 @@ const (
 	clashes    // with a DaemonSet
 	wrongZone  // for the pod's volumes
 	tooFewDisks
-	broken // the pool or its class
+	unpriced // and only a known price will do
+	broken   // the pool or its class
 	wrongDomain
 	soldOut
 	tooNarrow // for minValues
@@ -238,6 +239,8 @@ func (q *inquiry) obstacleAt(o *offer, labelled, reachable *offerSet, tainted bo
 		return tooFewDisks
 	case o.site.closed != nil || tainted:
 		return broken
+	case q.pricedOnly && o.Offering.PriceUnknown:
+		return unpriced
 	case !q.step.allowed.Has(o.index):
 		return clashes
 	}
@@ -284,6 +287,7 @@ func (v verdict) summary() string {
 		clashes:       "clashes with a DaemonSet",
 		wrongZone:     "is not where the volumes are",
 		tooFewDisks:   "cannot attach the volumes",
+		unpriced:      "has no known price",
 		broken:        "is not ready",
 		wrongDomain:   "is not in an allowed topology domain",
 		soldOut:       "has no capacity",
@@ -321,6 +325,12 @@ func (q *inquiry) describe(v verdict) Refusal {
 		return q.describeVolumeZone(v)
 	case tooFewDisks:
 		return q.describeAttachments(v)
+	case unpriced:
+		return Refusal{
+			Cause:   cause.NoInstanceTypeFits,
+			Message: "the price of what pool " + v.pool.pool.Name + " offers the pod is not known",
+			Fix:     "Let the controller read the cloud's prices, or give a catalogue that has them",
+		}
 	case wrongDomain:
 		return q.describeTopology(v)
 	case soldOut:

@@ -65,8 +65,17 @@ func (f *Fleet) changed(undo func()) { f.journal, f.probe = append(f.journal, un
 // Plan puts pods on the hosts that open admits, or on any if it is nil, and buys nodes for the rest.
 // It changes nothing, and gives no lower bound. Waiting pods go where the function Plan would seat them.
 func (f *Fleet) Plan(pods []*cluster.Pod, open func(*cluster.Host) bool) Result {
-	q := question{pods: pods, steps: min(whatIfSteps+whatIfStepsPerPod*len(pods), mostSteps)}
-	q.seated = len(f.waits) > 0 && slices.ContainsFunc(pods, func(pod *cluster.Pod) bool { return f.waits[pod] })
+	return f.ask(question{pods: pods}, open)
+}
+
+// PlanPriced is Plan, but buys nothing whose price is unknown.
+func (f *Fleet) PlanPriced(pods []*cluster.Pod, open func(*cluster.Host) bool) Result {
+	return f.ask(question{pods: pods, pricedOnly: true}, open)
+}
+
+func (f *Fleet) ask(q question, open func(*cluster.Host) bool) Result {
+	q.steps = min(whatIfSteps+whatIfStepsPerPod*len(q.pods), mostSteps)
+	q.seated = len(f.waits) > 0 && slices.ContainsFunc(q.pods, func(pod *cluster.Pod) bool { return f.waits[pod] })
 	if open != nil {
 		defer f.p.admitOnly(open)()
 	}

@@ -171,7 +171,8 @@ func (r *run) affordable() *offerSet {
 }
 
 // choose returns the cheapest offer in the set that has the room and can be afforded, followed by the
-// alternatives that its pool's minValues call for. A tie goes to the pool's emptiest zone. It is nil if there is none.
+// alternatives that its pool's minValues call for. A tie goes to spot, and then to the pool's emptiest zone.
+// It is nil if there is none.
 func (r *run) choose(set *offerSet, need pack.Size) []*offer {
 	start := firstHolding(r.marketOf(set).frontier, need)
 	if start == nil {
@@ -184,7 +185,7 @@ func (r *run) choose(set *offerSet, need pack.Size) []*offer {
 	)
 	for i := start.index; i < len(r.offers); i++ {
 		o := &r.offers[i]
-		if best != nil && o.price() > best[0].price() {
+		if best != nil && (o.price() > best[0].price() || o.lane.capacityType != best[0].lane.capacityType) {
 			break
 		}
 		if !usable(o) || !need.Fits(o.room) || slices.Contains(narrow, o.lane) ||

@@ -24,6 +24,7 @@ type space struct {
 
 	everything *offerSet
 	ordinary   *offerSet // not special, or asked for by the pool
+	priced     *offerSet // those whose price is known
 	sellable   constraint.Bits
 	tiers      []*offerSet // by the pools' weight, heaviest first
 
@@ -104,6 +105,7 @@ func (p *planner) buildOffers(pools []*site, wishes []*kin) {
 	p.fileOffers()
 	p.everything = p.where(func(*offer) bool { return true })
 	p.ordinary = p.where(func(o *offer) bool { return !special(o.Type) || o.site.asked[o.Type] })
+	p.priced = p.where(func(o *offer) bool { return !o.Offering.PriceUnknown })
 	p.measureOffers()
 	p.sellable = p.where(func(o *offer) bool { return o.site.closed == nil && !o.Offering.Unavailable && o.viable() }).Bits
 }

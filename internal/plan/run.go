@@ -17,6 +17,8 @@ type question struct {
 	steps  int  // for the packer
 	// noLaunches is set if the only domains are those that have nodes.
 	noLaunches bool
+	// pricedOnly is set if nothing may be bought whose price is unknown.
+	pricedOnly bool
 }
 
 // run is one attempt at a question. It goes in rounds of two stages. Placing puts pods on existing nodes,
@@ -334,6 +336,7 @@ func (s *shopper) list() {
 			cmp.Compare(a.tier, b.tier),
 			compareBools(a.special, b.special),
 			cmp.Compare(a.cheapest.price(), b.cheapest.price()),
+			compareCapacityTypes(a.cheapest.Choice, b.cheapest.Choice),
 			cmp.Compare(s.spreadOf[a.cheapest.lane.zoneID], s.spreadOf[b.cheapest.lane.zoneID]),
 		)
 	})

@@ -36,6 +36,20 @@ func (c *Caveats) Assume(format string, args ...any) {
 	c.Assumptions = append(c.Assumptions, fmt.Sprintf(format, args...))
 }
 
+// assumePrice says, once, what stands in for the price of a choice if that is not known.
+func (c *Caveats) assumePrice(choice catalog.Choice) {
+	if !choice.Offering.PriceUnknown {
+		return
+	}
+	text := "Some prices are not known, and estimates stand in for them."
+	if choice.Type.SpotAtFullPrice(choice.Offering) {
+		text = "Spot is priced as on-demand, which is the most that it can cost."
+	}
+	if !slices.Contains(c.Assumptions, text) {
+		c.Assumptions = append(c.Assumptions, text)
+	}
+}
+
 // Invalid reports whether any problem is more than a warning.
 func (c Caveats) Invalid() bool {
 	return slices.ContainsFunc(c.Problems, func(p manifest.Problem) bool { return !p.Warning })

@@ -8,7 +8,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/cause"
 	"github.com/joinery-sh/joinery/internal/cluster"
 	"github.com/joinery-sh/joinery/internal/plan"
@@ -35,6 +34,7 @@ type Launch struct {
 	Zone         string              `json:"zone"`
 	CapacityType string              `json:"capacityType"`
 	Price        float64             `json:"price"`
+	PriceUnknown bool                `json:"priceUnknown,omitempty"` // Price is a stand-in
 	Alternatives []string            `json:"alternatives"`
 	Allocatable  corev1.ResourceList `json:"allocatable"`
 	Requests     corev1.ResourceList `json:"requests"` // of the pods and the DaemonSets
@@ -72,14 +72,12 @@ func NewPlan(s *cluster.Snapshot, result plan.Result, caveats Caveats) *Plan {
 	}
 	for _, launch := range result.Launches {
 		p.Launch = append(p.Launch, newLaunch(launch))
+		p.assumePrice(launch.Choice)
 	}
 	slices.SortStableFunc(p.Launch, func(a, b Launch) int {
 		return cmp.Or(strings.Compare(a.NodePool, b.NodePool), cmp.Compare(b.Price, a.Price),
 			strings.Compare(a.InstanceType, b.InstanceType), strings.Compare(a.Zone, b.Zone))
 	})
-	if slices.ContainsFunc(result.Launches, spotAtFullPrice) {
-		p.Assume("Spot is priced as on-demand, which is the most that it can cost.")
-	}
 	for _, placement := range result.Placements {
 		p.Existing = append(p.Existing, Existing{nodeName(placement.Host), byWorkload(placement.Pods)})
 	}
@@ -95,21 +93,12 @@ func newLaunch(l plan.Launch) Launch {
 	offering := l.Choice.Offering
 	out := Launch{
 		NodePool: l.Pool.Name, InstanceType: l.Choice.Type.Name, Zone: offering.Zone, CapacityType: offering.CapacityType, Price: offering.Price,
-		Alternatives: []string{}, Allocatable: l.Choice.Type.Allocatable, Requests: l.Requests, Pods: byWorkload(l.Pods),
+		PriceUnknown: offering.PriceUnknown, Alternatives: []string{}, Allocatable: l.Choice.Type.Allocatable, Requests: l.Requests, Pods: byWorkload(l.Pods),
 	}
 	for _, t := range l.Alternatives {
 		out.Alternatives = append(out.Alternatives, t.Name)
 	}
 	return out
-}
-
-// spotAtFullPrice reports whether a launch may be spot, from a catalogue that does not know what spot costs.
-func spotAtFullPrice(l plan.Launch) bool {
-	prices := map[string]float64{}
-	for _, o := range l.Choice.Type.Offerings {
-		prices[o.CapacityType] = o.Price
-	}
-	return slices.Contains(l.CapacityTypes, v1.CapacitySpot) && prices[v1.CapacitySpot] == prices[v1.CapacityOnDemand]
 }
 
 // nodeName is the name that kubectl shows: the Node's, or the claim's until there is one.

@@ -67,8 +67,12 @@ func NewWhyNode(s *cluster.Snapshot, h *cluster.Host, e disrupt.Explanation, cav
 		load: fmt.Sprintf("%.0f%% of its CPU and %.0f%% of its memory are requested",
 			100*fill(corev1.ResourceCPU, requests), 100*fill(corev1.ResourceMemory, requests)),
 	}
+	w.assumePrice(bought)
 	if e.Move != nil {
 		w.Move = new(newMove(*e.Move))
+		for _, l := range e.Move.Launches {
+			w.assumePrice(l.Choice)
+		}
 	}
 	if h.Claim != nil && !h.Initialized() && h.Claim.Status.Conditions.IsTrue(v1.ConditionDiagnosed) {
 		w.Diagnosis = h.Claim.Status.Conditions.Get(v1.ConditionDiagnosed).Message

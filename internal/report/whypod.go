@@ -82,7 +82,10 @@ func NewWhyPods(subject string, pods []*corev1.Pod, s *cluster.Snapshot, result 
 		})
 	}
 	for _, l := range result.Launches {
-		claim(l.Pods, func() PodAnswer { return launchAnswer(newLaunch(l)) })
+		claim(l.Pods, func() PodAnswer {
+			why.assumePrice(l.Choice)
+			return launchAnswer(newLaunch(l))
+		})
 	}
 	for _, p := range result.Placements {
 		claim(p.Pods, func() PodAnswer { return placementAnswer(s, p.Host) })
@@ -143,7 +146,11 @@ func describeHost(s *cluster.Snapshot, host *cluster.Host) string {
 		}
 	}
 	if choice, ok := s.Bought(host); ok {
-		facts = append(facts, monthly(choice.Offering.Price)+" a month")
+		price := monthly(choice.Offering.Price) + " a month"
+		if choice.Offering.PriceUnknown {
+			price = "price unknown"
+		}
+		facts = append(facts, price)
 	}
 	name := "node/" + nodeName(host)
 	if host.Node == nil {

@@ -105,18 +105,12 @@ func (p *Provider) buildCatalog(m market, class *awsv1.EC2NodeClass, zones map[s
 		}
 		amis := value(class).Status.AMIs
 		unusable := t.Allocatable.Pods().IsZero() || (len(amis) > 0 && ec2type.Image(amis, t.Labels) == "")
-		price := m.onDemandPrice(t.Name)
 		for _, o := range places {
 			if !slices.Contains(m.region.zones[t.Name], o.Zone) || (o.CapacityType == v1.CapacitySpot && facts.NoSpot) {
 				continue
 			}
-			o.Price, o.Unavailable = price, unusable || price == 0
-			if o.CapacityType == v1.CapacitySpot && m.spot != nil {
-				spot, sold := m.spot.prices[priceKey{t.Name, o.Zone}]
-				if o.Unavailable = unusable || !sold; sold {
-					o.Price = spot
-				}
-			}
+			o = m.priced(t.Name, o)
+			o.Unavailable = o.Unavailable || unusable
 			t.Offerings = append(t.Offerings, o)
 		}
 		if len(t.Offerings) > 0 {
@@ -143,6 +137,24 @@ func placements(zones map[string]string, dedicated bool) []catalog.Offering {
 		}
 	}
 	return offerings
+}
+
+// priced returns the offering with its price. The on-demand price stands in for a spot price that is not known.
+func (m market) priced(instanceType string, o catalog.Offering) catalog.Offering {
+	onDemand := m.onDemandPrice(instanceType)
+	o.Price, o.Unavailable = onDemand, onDemand == 0
+	o.PriceUnknown = onDemand == 0 || o.CapacityType == v1.CapacitySpot
+	if o.CapacityType != v1.CapacitySpot || m.spot == nil {
+		return o
+	}
+	spot, sold := m.spot.prices[priceKey{instanceType, o.Zone}]
+	o.Unavailable = !sold
+	// The built-in list is of another region, and perhaps another currency. Spot above it does not make on-demand cheaper.
+	aboveBuiltIn := m.onDemand == nil && onDemand > 0 && spot > onDemand
+	if sold && !aboveBuiltIn {
+		o.Price, o.PriceUnknown = spot, false
+	}
+	return o
 }
 
 // onDemandPrice is zero if no price is known. Once the region's own list is loaded, the built-in one

@@ -44,7 +44,7 @@ func tenancyOf(c catalog.Choice) string {
 }
 
 // narrow keeps the choices that one request can hold. A request has one capacity type, that of the best choice,
-// and one tenancy, the default if that is allowed. Spot that is dearer than on-demand would be no fallback.
+// and one tenancy, the default if that is allowed. Spot that is known to cost more than on-demand would be no fallback.
 func narrow(choices []catalog.Choice) []catalog.Choice {
 	shared := slices.DeleteFunc(slices.Clone(choices), func(c catalog.Choice) bool { return tenancyOf(c) != awsv1.TenancyDefault })
 	if len(shared) > 0 {
@@ -59,7 +59,8 @@ func narrow(choices []catalog.Choice) []catalog.Choice {
 	var kept []catalog.Choice
 	types := map[string]bool{}
 	for _, c := range choices {
-		if c.Offering.CapacityType == best.Offering.CapacityType && c.Offering.Price <= ceiling && (types[c.Type.Name] || len(types) < maxFleetTypes) {
+		tooExpensive := c.Offering.Price > ceiling && !c.Offering.PriceUnknown
+		if c.Offering.CapacityType == best.Offering.CapacityType && !tooExpensive && (types[c.Type.Name] || len(types) < maxFleetTypes) {
 			kept, types[c.Type.Name] = append(kept, c), true
 		}
 	}

@@ -231,6 +231,9 @@ func TestPrices(t *testing.T) {
 			if !cmp.Equal(got, []float64{tt.onDemand, tt.spot}, cmp.Comparer(func(a, b float64) bool { return max(a-b, b-a) < 1e-6 })) || b.catalog.Source != tt.source {
 				t.Errorf("got %v from %q", got, b.catalog.Source)
 			}
+			if unknown := b.choice("m5.large", "b", v1.CapacitySpot).Offering.PriceUnknown; unknown != (name == "no spot prices") {
+				t.Errorf("the spot price is unknown: %t", unknown)
+			}
 			if tt.isolated && b.cloud.Calls("GetProducts") > 0 {
 				t.Error("the Pricing API was called")
 			}

@@ -137,9 +137,15 @@ func TestAnswersOutliveAnOutage(t *testing.T) {
 	if !strings.HasPrefix(r.catalog.Source, "estimates") || r.choice("D4s_v5/1/on-demand").Offering.Unavailable {
 		t.Errorf("without prices, the catalogue is from %s", r.catalog.Source)
 	}
+	if !r.choice("D4s_v5/1/on-demand").Offering.PriceUnknown {
+		t.Error("an estimate passes for a price")
+	}
 	r.Change(func(s *armmock.State) { s.NoPrices = false })
 	r.wait(10 * time.Minute)
 	r.resolve()
+	if r.choice("D4s_v5/1/on-demand").Offering.PriceUnknown {
+		t.Error("a retail price passes for an estimate")
+	}
 	priced := r.catalog
 	r.Change(func(s *armmock.State) {
 		s.Intercept = func(r *http.Request) *armmock.Error {
