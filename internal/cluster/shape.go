@@ -188,7 +188,9 @@ func plainRequests(pod *corev1.Pod) bool {
 }
 
 func podRequests(pod *corev1.Pod) corev1.ResourceList {
-	return resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{UseStatusResources: true})
+	return resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{
+		UseStatusResources: true, InPlacePodLevelResourcesVerticalScalingEnabled: true,
+	})
 }
 
 func (t *shapes) sumRequests(pod *corev1.Pod) {

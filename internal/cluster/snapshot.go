@@ -51,6 +51,11 @@ type Snapshot struct {
 	StorageClasses    map[string]*storagev1.StorageClass
 	CSINodes          map[string]*storagev1.CSINode
 	VolumeAttachments map[string]*storagev1.VolumeAttachment
+
+	// AttachLimits are, by instance type, the lowest that its nodes report or recently reported.
+	AttachLimits map[string]AttachLimits
+	// BeforeResize has the first version that was seen of each pod that has since been resized in place.
+	BeforeResize map[types.NamespacedName]*Pod
 }
 
 // Class is a node class with what it can launch. One that does not exist is absent from Snapshot.Classes.

@@ -33,6 +33,9 @@ type State struct {
 	classes map[v1.NodeClassReference]Class // replaced, never changed
 	pods    podIndex
 
+	attachLimits limitsByType
+	beforeResize table[types.NamespacedName, *Pod]
+
 	hosts      []*Host
 	hostsStale bool
 }
@@ -47,10 +50,17 @@ func (s *State) set(obj Object, present bool) {
 	key := keyOf(obj)
 	switch o := obj.(type) {
 	case *corev1.Pod:
+		old := s.pods.all[key]
 		if s.pods.set(key, o, present) {
 			s.hostsStale = true
 		}
+		if old != nil {
+			s.noteResize(key, old, s.pods.all[key])
+		}
 	case *corev1.Node:
+		if old := s.nodes.items[key.Name]; old == nil || !present || old.Labels[corev1.LabelInstanceTypeStable] != o.Labels[corev1.LabelInstanceTypeStable] {
+			s.attachLimits.stale = true
+		}
 		s.nodes.set(key.Name, o, present)
 		s.hostsStale = true
 	case *v1.NodeClaim:
@@ -72,8 +82,21 @@ func (s *State) set(obj Object, present bool) {
 		s.storageClasses.set(key.Name, o, present)
 	case *storagev1.CSINode:
 		s.csiNodes.set(key.Name, o, present)
+		s.attachLimits.stale = true
 	case *storagev1.VolumeAttachment:
 		s.attachments.set(key.Name, o, present)
+	}
+}
+
+// noteResize keeps the version that a pod had before its requests first changed. updated is nil if the pod is gone.
+func (s *State) noteResize(key types.NamespacedName, old, updated *Pod) {
+	_, kept := s.beforeResize.items[key]
+	same := updated != nil && updated.UID == old.UID
+	switch {
+	case kept && !same:
+		s.beforeResize.set(key, nil, false)
+	case !kept && same && !slices.Equal(old.Shape.Amounts, updated.Shape.Amounts):
+		s.beforeResize.set(key, old, true)
 	}
 }
 
@@ -135,6 +158,8 @@ func (s *State) Snapshot(now time.Time) *Snapshot {
 		StorageClasses:    s.storageClasses.byKey(),
 		CSINodes:          s.csiNodes.byKey(),
 		VolumeAttachments: s.attachments.byKey(),
+		AttachLimits:      s.attachLimits.at(now, s.nodes.items, s.csiNodes.items),
+		BeforeResize:      s.beforeResize.byKey(),
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
@@ -90,6 +91,10 @@ func overlaid(old, obj cluster.Object) cluster.Object {
 		return pool
 	case *corev1.PersistentVolumeClaim, *corev1.PersistentVolume: // the binding matters, and cannot be changed
 		return old
+	case *storagev1.StorageClass: // of two default classes, the newer counts
+		class := o.DeepCopy()
+		class.CreationTimestamp = old.GetCreationTimestamp()
+		return class
 	}
 	return obj
 }

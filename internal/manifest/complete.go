@@ -7,11 +7,10 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/utils/ptr"
 
 	"github.com/joinery-sh/joinery/internal/cluster"
+	"github.com/joinery-sh/joinery/internal/constraint"
 )
 
 // Files are seldom a whole cluster. What they leave out is taken to be as ordinary as it can be.
@@ -34,7 +33,8 @@ func (w *world) completeDump() {
 			w.assume("DaemonSets that are not in the files are taken to be like their pods.")
 		}
 		switch node := pod.Spec.NodeName; {
-		case node != "" && w.objects[key{kind: "Node", name: node}] != nil:
+		case node != "" && w.hasNode(node):
+		case node == "" && p.TiedToNode() && w.awaitsKnownNode(pod):
 		case p.TiedToNode():
 			delete(w.objects, keyOf(pod))
 		case node != "" || len(pod.Status.Conditions) == 0:
@@ -48,80 +48,23 @@ func (w *world) completeDump() {
 	}
 }
 
+// awaitsKnownNode reports whether a DaemonSet's pending pod is meant for a node that is in the files.
+func (w *world) awaitsKnownNode(pod *corev1.Pod) bool {
+	return slices.ContainsFunc(constraint.ForPod(nil, pod.Spec.Affinity), func(term constraint.Requirements) bool {
+		r, _ := term.Get(constraint.NodeName)
+		names, _ := r.Values()
+		return slices.ContainsFunc(names, w.hasNode)
+	})
+}
+
+func (w *world) hasNode(name string) bool { return w.objects[key{kind: "Node", name: name}] != nil }
+
 func daemonSetOf(pod *corev1.Pod, owner *metav1.OwnerReference) *appsv1.DaemonSet {
 	daemonSet := &appsv1.DaemonSet{ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: owner.Name, UID: owner.UID}}
 	spec := pod.Spec.DeepCopy()
 	spec.NodeName, spec.Affinity = "", nil // the controller has replaced the affinity with the node's name
 	daemonSet.Spec.Template = corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: pod.Labels}, Spec: *spec}
 	return daemonSet
-}
-
-// assumedClass stands in for storage that the files do not describe.
-const assumedClass = "joinery-assumed"
-
-// completeVolumes gives new claims the default StorageClass, and lets pods run whose storage is not described.
-func (w *world) completeVolumes(filesOnly bool) {
-	var defaultClass *string
-	for _, class := range every[*storagev1.StorageClass](w) {
-		if class.Annotations["storageclass.kubernetes.io/is-default-class"] == "true" {
-			defaultClass = &class.Name
-		}
-	}
-	for _, original := range every[*corev1.PersistentVolumeClaim](w) {
-		hasVolume := w.objects[key{kind: "PersistentVolume", name: original.Spec.VolumeName}] != nil
-		if stored(original) && (hasVolume || !filesOnly) {
-			continue
-		}
-		claim := original.DeepCopy()
-		w.put(claim)
-		if hasVolume {
-			metav1.SetMetaDataAnnotation(&claim.ObjectMeta, "pv.kubernetes.io/bind-completed", "yes")
-			claim.Status.Phase = corev1.ClaimBound
-			continue
-		}
-		if claim.Spec.StorageClassName == nil {
-			claim.Spec.StorageClassName = defaultClass
-		}
-		claim.Spec.VolumeName, claim.Status.Phase = "", corev1.ClaimPending
-		w.completeClass(claim, filesOnly)
-	}
-}
-
-// completeClass has an unbound claim wait for its pod, as it must if a node is to be planned for it.
-func (w *world) completeClass(claim *corev1.PersistentVolumeClaim, filesOnly bool) {
-	waiting := new(storagev1.VolumeBindingWaitForFirstConsumer)
-	class, _ := w.objects[key{kind: "StorageClass", name: ptr.Deref(claim.Spec.StorageClassName, "")}].(*storagev1.StorageClass)
-	switch {
-	case class == nil && filesOnly:
-		claim.Spec.StorageClassName = new(assumedClass)
-		w.put(&storagev1.StorageClass{ObjectMeta: metav1.ObjectMeta{Name: assumedClass}, VolumeBindingMode: waiting})
-		w.assume("Volumes whose StorageClass is not in the files are taken to be available in every zone.")
-	case class != nil && !ptr.Equal(class.VolumeBindingMode, waiting):
-		twin := class.DeepCopy()
-		twin.Name, twin.VolumeBindingMode = assumedClass+"-"+class.Name, waiting
-		claim.Spec.StorageClassName = &twin.Name
-		w.put(twin)
-		w.assume("StorageClass %s binds at once; its new volumes are taken to land in their pods' zones.", class.Name)
-	}
-}
-
-func (w *world) addMissingClaims() {
-	for _, pod := range every[*corev1.Pod](w) {
-		for _, volume := range pod.Spec.Volumes {
-			var name string
-			switch {
-			case volume.PersistentVolumeClaim != nil:
-				name = volume.PersistentVolumeClaim.ClaimName
-			case volume.Ephemeral != nil:
-				name = pod.Name + "-" + volume.Name
-			default:
-				continue
-			}
-			if claim := newClaim(pod.Namespace, name, corev1.PersistentVolumeClaimSpec{}); w.objects[keyOf(claim)] == nil {
-				w.put(claim)
-			}
-		}
-	}
 }
 
 // completeNamespaces gives each namespace in use the label that namespace selectors rely on.

@@ -41,6 +41,7 @@ func (r *run) setCore(b *bin, core []*offer) {
 
 // fill puts n of the pods in a bin that has the room. Unless they are counted already, they are counted where it is.
 func (r *run) fill(b *bin, d *demand, st *step, n int, counted bool) {
+	b.used.Add(d.size, n).Add(d.toAttach(b.shared), 1)
 	b.mark(d, st, n)
 	b.record(d, st, n)
 	if counted {
@@ -65,12 +66,16 @@ func (r *run) pin(set *offerSet, st *step, o *offer) *offerSet {
 
 // spare is how many of the pods a bin can take as it is, up to most, if they allow the offers in set.
 func (r *run) spare(b *bin, d *demand, st *step, set *offerSet, most int) int {
+	used := b.used
+	if volumes := d.toAttach(b.shared); volumes != nil {
+		used = volumes.Add(used, 1)
+	}
 	for _, o := range b.core {
-		if !set.Has(o.index) {
+		if !set.Has(o.index) || len(d.shared) > 0 && !used.Fits(o.room) {
 			return 0
 		}
 		for dim, amount := range d.size {
-			if free := o.room[dim] - b.used[dim]; amount > 0 && amount*int64(most) > free {
+			if free := o.room[dim] - used[dim]; amount > 0 && amount*int64(most) > free {
 				if free < amount {
 					return 0
 				}
@@ -93,19 +98,18 @@ func (r *run) topUp(w *want, bins []*bin) {
 			continue
 		}
 		allowed := r.meet(b.allowed, w.cell)
-		if b.offer().lane.capacityType == v1.CapacitySpot && !r.keepsVariety(b, allowed, d.size, n) {
+		if b.offer().lane.capacityType == v1.CapacitySpot && !r.keepsVariety(b, allowed, d, n) {
 			continue
 		}
 		b.allowed = allowed
-		b.used.Add(d.size, n)
 		r.fill(b, d, w.step, n, w.step.pinned)
 		w.count -= n
 	}
 }
 
 // keepsVariety reports whether a spot bin would have as many types to fall back on, with n more pods in it.
-func (r *run) keepsVariety(b *bin, allowed *offerSet, size pack.Size, n int) bool {
-	need := slices.Clone(b.used).Add(size, n)
+func (r *run) keepsVariety(b *bin, allowed *offerSet, d *demand, n int) bool {
+	need := slices.Clone(b.used).Add(d.size, n).Add(d.toAttach(b.shared), 1)
 	before, after := 0, 0
 	for _, o := range b.offer().lane.offers {
 		if b.allowed.Has(o.index) && r.sellable.Has(o.index) && b.used.Fits(o.room) {
@@ -153,7 +157,7 @@ func (s *shopper) enter(b *bin, how growth) bool {
 	if how == asItIs && s.spare(b, d, st, st.allowed, 1) == 0 || how != asItIs && s.probing(b.charges) {
 		return false
 	}
-	s.need = append(s.need[:0], b.used...).Add(d.size, 1)
+	s.need = append(s.need[:0], b.used...).Add(d.size, 1).Add(d.toAttach(b.shared), 1)
 	ballast := s.ballastOf(d)
 	if ballast != nil && how != atAnyPrice {
 		s.need.Add(b.ballast, 1).Add(ballast, 1)
@@ -168,7 +172,6 @@ func (s *shopper) enter(b *bin, how growth) bool {
 		return false
 	}
 	b.allowed = allowed
-	b.used.Add(d.size, 1)
 	b.addBallast(ballast)
 	s.fill(b, d, st, 1, false)
 	return true
@@ -237,8 +240,8 @@ func (s *shopper) openBin() bool {
 	}
 	for stale := false; ; stale = true {
 		if w := s.best(); w != nil {
-			if core := s.choose(w.set, d.size); core != nil {
-				b := s.newBin(w.level, w.set, slices.Clone(d.size), core)
+			if core := s.choose(w.set, d.alone); core != nil {
+				b := s.newBin(w.level, w.set, core)
 				b.addBallast(s.ballastOf(d))
 				s.fill(b, d, st, 1, false)
 				d.left--
@@ -252,8 +255,8 @@ func (s *shopper) openBin() bool {
 	}
 }
 
-func (r *run) newBin(lv level, allowed *offerSet, used pack.Size, core []*offer) *bin {
-	b := &bin{level: lv, allowed: allowed, used: used}
+func (r *run) newBin(lv level, allowed *offerSet, core []*offer) *bin {
+	b := &bin{level: lv, allowed: allowed, used: r.dims.zero()}
 	r.setCore(b, core)
 	r.bins = append(r.bins, b)
 	return b

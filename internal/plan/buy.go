@@ -40,7 +40,7 @@ func (r *run) buy() (bought float64, ok bool) {
 			if w.count == 0 {
 				continue
 			}
-			if h, found := r.homeOf(w.step, w.cell, w.demand.size); found {
+			if h, found := r.homeOf(w.step, w.cell, w.demand.alone); found {
 				w.home = h
 			} else if r.topUp(w, r.bins); w.count > 0 {
 				giveUp(w)
@@ -79,7 +79,7 @@ func (r *run) buyBatch(batch []*want, steps int) bool {
 	start := len(r.bins)
 	var packable []*want
 	for _, w := range batch {
-		if r.marketOf(w.open).flexible(w.demand.size) != nil {
+		if r.marketOf(w.open).flexible(w.demand.alone) != nil {
 			packable = append(packable, w)
 			continue
 		}
@@ -113,10 +113,12 @@ func (r *run) buyBatch(batch []*want, steps int) bool {
 // buyBin buys the cheapest offer for some of the wants. It takes no more from a budget than the ceiling says.
 func (r *run) buyBin(wants []*want, slots []pack.Slot, ceiling []charge) bool {
 	allowed, used := r.everything, r.dims.zero()
+	var shared []int32
 	for _, s := range slots {
 		w := wants[s.Item]
 		allowed = r.meet(allowed, w.set)
-		used.Add(w.demand.size, s.Count)
+		used.Add(w.demand.size, s.Count).Add(w.demand.toAttach(shared), 1)
+		shared = w.demand.withShared(shared)
 	}
 	var withheld []charge
 	for _, c := range ceiling {
@@ -130,7 +132,7 @@ func (r *run) buyBin(wants []*want, slots []pack.Slot, ceiling []charge) bool {
 	if core == nil {
 		return false
 	}
-	b := r.newBin(wants[slots[0].Item].level, allowed, used, core)
+	b := r.newBin(wants[slots[0].Item].level, allowed, core)
 	b.slots = make([]slot, 0, len(slots))
 	for _, s := range slots {
 		w := wants[s.Item]
@@ -171,7 +173,9 @@ func (r *run) problem(wants []*want, steps int) pack.Problem {
 		if _, ok := index[w.open]; !ok {
 			index[w.open], sets = len(sets), append(sets, w.open)
 		}
-		problem.Items[i] = pack.Item{Size: w.demand.size, Count: w.count, Market: index[w.open], Marks: w.demand.marks, Caps: w.step.caps}
+		problem.Items[i] = pack.Item{
+			Size: w.demand.size, Shared: w.demand.shared, Count: w.count, Market: index[w.open], Marks: w.demand.marks, Caps: w.step.caps,
+		}
 	}
 	for _, set := range sets {
 		choices := r.marketOf(set).choices

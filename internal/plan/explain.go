@@ -90,7 +90,7 @@ func (r *run) refuse(refusals []Refusal, d *demand, pods []*cluster.Pod) []Refus
 func (r *run) explainEmpty(need pack.Size) Refusal {
 	anywhere := r.placementOf(constraint.Anything(), []corev1.Toleration{{Operator: corev1.TolerationOpExists}}, false)
 	shape := &cluster.Shape{Rules: &cluster.Rules{Tolerations: anywhere.tolerations}}
-	d := &demand{class: &class{kin: &kin{shape: shape}, size: need, volumes: &volumeNeeds{terms: constraint.Anything()}}}
+	d := &demand{class: &class{kin: &kin{shape: shape}, size: need, alone: need, volumes: &volumeNeeds{terms: constraint.Anything()}}}
 	q := inquiry{run: r, demand: d, step: &step{hosts: anywhere, allowed: r.everything, plain: r.ordinary}, selector: constraint.Anything()}
 	return q.explain()
 }
@@ -215,7 +215,7 @@ func (q *inquiry) couldSuit(pool *site) bool {
 }
 
 func (q *inquiry) obstacleAt(o *offer, labelled, reachable *offerSet, tainted bool) obstacle {
-	size := q.demand.size
+	size := q.demand.alone
 	if !labelled.Has(o.index) {
 		return wrongLabels
 	}

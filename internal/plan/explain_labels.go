@@ -217,12 +217,21 @@ func (q *inquiry) describeVolumeZone(v verdict) Refusal {
 		return !q.matching(constraint.Terms{rs}, offers).Empty()
 	})
 	out := Refusal{Cause: cause.VolumeZoneUnavailable, Message: "volume " + q.volumePlaces()}
-	if r.Key == corev1.LabelHostname {
+	if r.Key == corev1.LabelHostname || r.Key == constraint.NodeName {
+		if names, _ := r.Values(); r.Key == constraint.NodeName {
+			out.Message = "a volume of the pod is tied to node " + list(names)
+		}
 		out.Message += ", and that node is full, closed or gone"
 		out.Fix = "Make room on that node, or delete the claim and the pod to start with a new volume"
 		return out
 	}
-	out.Message += fmt.Sprintf(", but pool %s offers the pod only %s", name, list(q.valuesOf(r.Key, offers)))
+	offered := q.valuesOf(r.Key, offers)
+	if len(offered) == 0 {
+		out.Message += fmt.Sprintf(", but no new node of pool %s is known to get the label %s", name, r.Key)
+		out.Fix = fmt.Sprintf("Run the volume's CSI driver on the nodes of NodePool %s, or add %s to its labels", name, r.Key)
+		return out
+	}
+	out.Message += fmt.Sprintf(", but pool %s offers the pod only %s", name, list(offered))
 	out.Fix = fmt.Sprintf("Allow %s in NodePool %s and its node class", r, name)
 	if len(q.selector.And(q.demand.volumes.terms).Satisfiable()) == 0 {
 		out.Fix = fmt.Sprintf("Allow %s in the pod's node selector", r)

@@ -46,7 +46,7 @@ func (q *inquiry) closest(offers []*offer, room func(*offer, int) int64) (best *
 	for _, o := range offers {
 		worst, at := 0.0, 0
 		for dim := range q.dims.resources {
-			need := q.demand.size[dim]
+			need := q.demand.alone[dim]
 			if gap := float64(need-room(o, dim)) / float64(max(need, 1)); gap > worst {
 				worst, at = gap, dim
 			}
@@ -59,7 +59,7 @@ func (q *inquiry) closest(offers []*offer, room func(*offer, int) int64) (best *
 }
 
 func (q *inquiry) describeSize(v verdict) Refusal {
-	name, size := v.pool.pool.Name, q.demand.size
+	name, size := v.pool.pool.Name, q.demand.alone
 	o, dim := q.closest(v.nearest, (*offer).allocatable)
 	resource := q.dims.resources[dim]
 	most := slices.MaxFunc(v.nearest, func(a, b *offer) int { return cmp.Compare(a.allocatable(dim), b.allocatable(dim)) })
@@ -127,7 +127,7 @@ func (q *inquiry) outsiders(pool *site) []outsider {
 			}
 		}
 		if len(best.keys) > 0 {
-			best.allocatable = q.dims.ofNode(t.Allocatable, t.VolumeLimits)
+			best.allocatable = q.roomOf(t)
 			out = append(out, best)
 		}
 	}
@@ -140,7 +140,7 @@ func (q *inquiry) outsiders(pool *site) []outsider {
 
 // largerType names a type of the same architecture that would hold the pod, and what shuts it out, before another fix.
 func (q *inquiry) largerType(pool *site, like *offer, otherwise string) string {
-	need := slices.Clone(q.demand.size).Add(like.overhead, 1)
+	need := slices.Clone(q.demand.alone).Add(like.overhead, 1)
 	for _, o := range q.outsiders(pool) {
 		if !need.Fits(o.allocatable) || o.Type.Labels[corev1.LabelArchStable] != like.Type.Labels[corev1.LabelArchStable] {
 			continue
@@ -182,7 +182,7 @@ func (q *inquiry) describeOverhead(v verdict) Refusal {
 			shares[i] += " " + figure(resource, q.sizeOf(d.kin)[dim])
 		}
 	}
-	needs, fix := "the pod requests "+figure(resource, q.demand.size[dim]), "request at most "+measure(resource, o.room[dim])
+	needs, fix := "the pod requests "+figure(resource, q.demand.alone[dim]), "request at most "+measure(resource, o.room[dim])
 	if dim == dimPods {
 		needs, fix = "the pod needs 1", "raise maxPods"
 	} else if o.room[dim] <= 0 {
@@ -220,7 +220,7 @@ func (q *inquiry) describeClash(v verdict) Refusal {
 
 func (q *inquiry) describeAttachments(v verdict) Refusal {
 	dim := len(q.dims.resources)
-	for q.demand.size[dim] <= v.nearest[0].room[dim] {
+	for q.demand.alone[dim] <= v.nearest[0].room[dim] {
 		dim++
 	}
 	o := slices.MaxFunc(v.nearest, func(a, b *offer) int {
@@ -229,7 +229,7 @@ func (q *inquiry) describeAttachments(v verdict) Refusal {
 	return Refusal{
 		Cause: cause.VolumeAttachLimit,
 		Message: fmt.Sprintf("the pod has %s of %s, but %s, the best that pool %s offers it, attaches %d",
-			count(int(q.demand.size[dim]), "volume"), q.dims.drivers[dim-len(q.dims.resources)], o.Type.Name, v.pool.pool.Name, o.room[dim]),
+			count(int(q.demand.alone[dim]), "volume"), q.dims.drivers[dim-len(q.dims.resources)], o.Type.Name, v.pool.pool.Name, o.room[dim]),
 		Fix: q.largerType(v.pool, o, "mount fewer volumes"),
 	}
 }

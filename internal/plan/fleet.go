@@ -143,12 +143,13 @@ func (f *Fleet) Open(l Launch) *cluster.Host {
 	}}
 	n := &node{
 		host: h, index: int32(len(p.nodes)), name: placeholderName, labels: labels, taints: h.Taints(),
-		free: p.dims.ofNode(h.Allocatable(), l.Choice.Type.VolumeLimits), charges: l.charges, imagined: true,
+		free: p.roomOf(l.Choice.Type), charges: l.charges, imagined: true,
 	}
 	p.nodes, p.nodeOf[h] = append(p.nodes, n), n
 	for _, a := range p.axisList {
 		a.ofNode = append(a.ofNode, absent)
 	}
+	p.expectDriverLabels(n)
 	p.house(n, nil)
 	p.setPresent(n, true)
 	p.addOpen(n)
@@ -185,10 +186,13 @@ func (f *Fleet) Place(pod *cluster.Pod, h *cluster.Host) {
 	if n == nil {
 		return
 	}
-	n.free.Add(c.size, -1)
+	shared, volumes := n.shared, c.toAttach(n.shared)
+	n.free.Add(c.size, -1).Add(volumes, -1)
+	n.shared = c.withShared(shared)
 	c.settle(n)
 	f.changed(func() {
-		n.free.Add(c.size, 1)
+		n.free.Add(c.size, 1).Add(volumes, 1)
+		n.shared = shared
 		c.unsettle()
 	})
 }

@@ -23,6 +23,7 @@ type counter struct {
 type load struct {
 	slots  []slot
 	counts []localCount
+	shared []int32 // the shared volumes that they attach
 }
 
 type slot struct {
@@ -56,8 +57,9 @@ func (l *load) entry(counter int32) *localCount {
 	return &l.counts[i]
 }
 
-// mark counts n more of the pods, and imposes their caps.
+// mark counts n more of the pods and their shared volumes, and imposes their caps.
 func (l *load) mark(d *demand, st *step, n int) {
+	l.shared = d.withShared(l.shared)
 	for _, counter := range d.marks {
 		l.entry(counter).count += int32(n)
 	}
@@ -157,7 +159,22 @@ func (r *run) room(n *node, d *demand, st *step, most int) int {
 	if !d.size.Fits(free) || n.gone || !st.hosts.admits(n) {
 		return 0
 	}
+	if len(d.shared) > 0 {
+		volumes := d.toAttach(n.shared, r.loadOf(n).shared)
+		if !volumes.Fits(free) {
+			return 0
+		}
+		free = slices.Clone(free).Add(volumes, -1)
+	}
 	return r.allowance(r.loadOf(n), n, d, st, d.size.Times(free, most))
+}
+
+// occupy takes the room for count of the pods on an existing node.
+func (r *run) occupy(n *node, d *demand, st *step, count int) *berth {
+	b := r.berthOf(n)
+	b.free.Add(d.size, -count).Add(d.toAttach(n.shared, b.shared), -1)
+	b.mark(d, st, count)
+	return b
 }
 
 // count records that n of the pods have their place.

@@ -2,7 +2,6 @@ package plan
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -26,6 +25,7 @@ type node struct {
 
 	free        pack.Size
 	terminating pack.Size // what pods on their way out still take; nil if there are none
+	shared      []int32   // the shared volumes that are attached
 	choices     []catalog.Choice
 	charges     []charge
 	open        bool // it takes pods
@@ -68,6 +68,10 @@ func (p *planner) buildNodes() {
 	for _, d := range p.daemons {
 		daemons[d.name] = d
 	}
+	var attached map[string][]string
+	if len(p.dims.drivers) > 0 {
+		attached = volumesByNode(p.s)
+	}
 	for _, h := range p.s.Hosts {
 		if h.Leaving() {
 			continue
@@ -81,7 +85,11 @@ func (p *planner) buildNodes() {
 			n.gone = true // it counts against limits, but will never be a node
 			continue
 		}
+		p.expectDriverLabels(n)
 		p.house(n, daemons)
+		if len(p.dims.drivers) > 0 {
+			p.countAttachments(n, attached[n.name])
+		}
 		p.softTaints = p.softTaints || hasSoftTaint(n.taints)
 		if !h.Stalled() && !h.Cordoned() {
 			p.open = append(p.open, n)
@@ -140,27 +148,6 @@ func (p *planner) measure(n *node) bool {
 	return true
 }
 
-// attachLimits are the node's own, or else the catalogue's.
-func (p *planner) attachLimits(n *node, st *stock) map[string]int {
-	if len(p.dims.drivers) == 0 {
-		return nil
-	}
-	limits := map[string]int{}
-	if st != nil {
-		if t := st.byName[n.labels[corev1.LabelInstanceTypeStable]]; t != nil {
-			maps.Copy(limits, t.VolumeLimits)
-		}
-	}
-	if csi := p.s.CSINodes[n.name]; csi != nil {
-		for _, driver := range csi.Spec.Drivers {
-			if driver.Allocatable != nil && driver.Allocatable.Count != nil {
-				limits[driver.Name] = int(*driver.Allocatable.Count)
-			}
-		}
-	}
-	return limits
-}
-
 // house counts a node's pods, and the DaemonSet pods that it will have but does not yet.
 func (p *planner) house(n *node, daemons map[types.NamespacedName]*daemon) {
 	present := constraint.NewBits(len(p.daemons))
@@ -184,11 +171,6 @@ func (p *planner) house(n *node, daemons map[types.NamespacedName]*daemon) {
 		if !present.Has(d.index) && d.placement.admits(n) {
 			n.free.Add(p.sizeOf(d.kin), -1)
 			d.kin.settle(n)
-		}
-	}
-	if len(p.dims.drivers) > 0 {
-		for driver := range p.attached(n.host.Pods) {
-			p.dims.attach(n.free, driver, -1)
 		}
 	}
 }

@@ -63,6 +63,9 @@ func (o *offer) label(key string) (string, bool) {
 	if value, ok := o.Label(key); ok {
 		return value, true
 	}
+	if standard, ok := o.site.driverLabels[key]; ok {
+		return o.label(standard)
+	}
 	return startedLabel(key, placeholderName)
 }
 
@@ -230,7 +233,7 @@ func (p *planner) measureOffers() {
 	}
 	for _, st := range p.sites {
 		for t, offers := range st.byType {
-			allocatable := p.dims.ofNode(t.Allocatable, t.VolumeLimits)
+			allocatable := p.roomOf(t)
 			for _, o := range offers {
 				o.room.Add(allocatable, 1).Add(o.overhead, -1)
 			}

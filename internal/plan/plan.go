@@ -53,7 +53,7 @@ func Static(s *cluster.Snapshot, pool *v1.NodePool, n int, opts Options) ([]Laun
 		if !ok {
 			break
 		}
-		r.newBin(h.level, h.set, p.dims.zero(), r.choose(h.set, need))
+		r.newBin(h.level, h.set, r.choose(h.set, need))
 	}
 	var err error
 	if len(r.bins) < n {

@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
 	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/catalog"
 	"github.com/joinery-sh/joinery/internal/cluster"
@@ -32,7 +35,13 @@ type planner struct {
 	budgets []budget
 	stocks  map[*catalog.Catalog]*stock
 
-	volumes    map[string]*volumeNeeds
+	claimUses    map[types.NamespacedName]claimUse
+	driverLabels map[string]driverLabels // by pool
+	successors   map[*corev1.Pod]resizable
+	volumes      map[string]*volumeNeeds
+	podNeeds     map[*corev1.Pod]*volumeNeeds
+	noVolumes    *volumeNeeds
+
 	profiles   map[profileKey]*profile
 	placements map[string]*placement
 	axes       map[axisKey]*axis
@@ -53,7 +62,10 @@ func newPlanner(s *cluster.Snapshot, opts Options, subjects []*cluster.Pod, pool
 		classes:    map[classKey]*class{},
 		nodeOf:     make(map[*cluster.Host]*node, len(s.Hosts)),
 		stocks:     map[*catalog.Catalog]*stock{},
+		claimUses:  findSharedClaims(s, subjects),
+		successors: successorSizes(s, subjects),
 		volumes:    map[string]*volumeNeeds{},
+		podNeeds:   map[*corev1.Pod]*volumeNeeds{},
 		profiles:   map[profileKey]*profile{},
 		placements: map[string]*placement{},
 		axes:       map[axisKey]*axis{},
@@ -61,14 +73,16 @@ func newPlanner(s *cluster.Snapshot, opts Options, subjects []*cluster.Pod, pool
 		mismatches: map[suitor]Refusal{},
 		cells:      map[cellsKey][]*offerSet{},
 	}
+	p.noVolumes = p.needsOf(nil)
 	for _, pod := range subjects {
 		p.kinOf(pod)
-		for _, driver := range p.volumesOf(pod).drivers {
-			if !slices.Contains(p.dims.drivers, driver) {
-				p.dims.drivers = append(p.dims.drivers, driver)
+		for _, a := range p.volumesOf(pod).attached {
+			if !slices.Contains(p.dims.drivers, a.driver) {
+				p.dims.drivers = append(p.dims.drivers, a.driver)
 			}
 		}
 	}
+	p.learnDriverLabels(pools)
 	wishes := slices.Clone(p.kins)
 	p.findDaemons()
 	for _, k := range p.kins {
@@ -96,29 +110,44 @@ func (p *planner) stockOf(ref v1.NodeClassReference) *stock {
 type class struct {
 	*kin
 	volumes *volumeNeeds
-	size    pack.Size
 	profile *profile
+	// size is what each of the pods takes, and shared are the volumes that they take once on each node.
+	size   pack.Size
+	shared []pack.Shared
+	// alone is what the first of them takes on an empty node.
+	alone pack.Size
 }
 
 type classKey struct {
-	kin     *kin
-	volumes *volumeNeeds
+	kin       *kin
+	volumes   *volumeNeeds
+	successor resizable // zero unless it is larger than the pod
 }
 
 func (p *planner) classOf(pod *cluster.Pod) *class {
-	key := classKey{p.kinOf(pod), p.volumesOf(pod)}
+	key := classKey{p.kinOf(pod), p.volumesOf(pod), p.successors[pod.Pod]}
 	c := p.classes[key]
 	if c == nil {
-		c = &class{kin: key.kin, volumes: key.volumes, size: p.sizeOf(key.kin)}
-		if len(c.volumes.drivers) > 0 {
-			c.size = slices.Clone(c.size)
-			for _, driver := range c.volumes.drivers {
-				p.dims.attach(c.size, driver, 1)
-			}
-		}
-		c.profile = p.profileOf(c.shape, c.volumes)
+		c = p.newClass(key)
 		p.classes[key] = c
 	}
+	return c
+}
+
+func (p *planner) newClass(key classKey) *class {
+	c := &class{kin: key.kin, volumes: key.volumes, size: p.sizeOf(key.kin), profile: p.profileOf(key.kin.shape, key.volumes)}
+	if len(c.volumes.attached) > 0 || key.successor != (resizable{}) {
+		c.size = slices.Clone(c.size)
+		c.size[dimCPU], c.size[dimMemory] = max(c.size[dimCPU], key.successor.cpu), max(c.size[dimMemory], key.successor.memory)
+	}
+	for _, a := range c.volumes.attached {
+		if a.sharedID == 0 {
+			p.dims.attach(c.size, a.driver, 1)
+		} else {
+			c.shared = append(c.shared, pack.Shared{ID: a.sharedID, Dim: p.dims.ofDriver(a.driver)})
+		}
+	}
+	c.alone = c.size.With(c.shared)
 	return c
 }
 

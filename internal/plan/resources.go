@@ -68,6 +68,11 @@ func (d *dimensions) ofNode(allocatable corev1.ResourceList, attachments map[str
 	return size
 }
 
+// ofDriver is the place of a driver that some pod to be planned uses.
+func (d *dimensions) ofDriver(driver string) int {
+	return len(d.resources) + slices.Index(d.drivers, driver)
+}
+
 // attach adds n attachments of a driver to size.
 func (d *dimensions) attach(size pack.Size, driver string, n int64) {
 	if i := slices.Index(d.drivers, driver); i >= 0 {

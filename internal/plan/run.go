@@ -268,10 +268,7 @@ func (s *hostSearch) placeFrom(i int) bool {
 			if n.running && d.pending() {
 				st = s.required(d) // kube-scheduler will not keep other pods away for a preference
 			}
-			b := s.berthOf(n)
-			b.free.Add(d.size, -count)
-			b.mark(d, st, count)
-			b.record(d, st, count)
+			s.occupy(n, d, st, count).record(d, st, count)
 			s.count(d, spot{node: n}, count)
 			d.left -= count
 			return true
@@ -327,7 +324,7 @@ func (s *shopper) list() {
 	}
 	s.options, s.listed = s.options[:0], true
 	for _, cell := range cells {
-		if h, ok := s.homeOf(st, cell, d.size); ok {
+		if h, ok := s.homeOf(st, cell, d.alone); ok {
 			s.options = append(s.options, &want{demand: d, step: st, cell: cell, home: h})
 		}
 	}

@@ -139,9 +139,7 @@ func (r *run) reserveNominations() map[*node][]*cluster.Pod {
 }
 
 func (r *run) hold(d *demand, s *seat) {
-	b := r.berthOf(s.node)
-	b.free.Add(d.size, -s.count)
-	b.mark(d, r.required(d), s.count)
+	b := r.occupy(s.node, d, r.required(d), s.count)
 	for _, counter := range d.marks {
 		b.entry(counter).waiting += int32(s.count)
 	}

@@ -18,9 +18,10 @@ import (
 type site struct {
 	pool *v1.NodePool
 	// closed says why the pool launches nothing. It is nil if the pool may launch.
-	closed *Refusal
-	stock  *stock
-	labels map[string]string
+	closed       *Refusal
+	stock        *stock
+	labels       map[string]string
+	driverLabels driverLabels
 	// choosing picks among the catalogue's offerings, and making allows the pool's own labels.
 	choosing, making constraint.Requirements
 	requirements     constraint.Requirements // as the pool has them

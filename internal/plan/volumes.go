@@ -3,6 +3,7 @@ package plan
 import (
 	"fmt"
 	"iter"
+	"maps"
 	"slices"
 	"strings"
 
@@ -16,26 +17,34 @@ import (
 
 // volumeNeeds is what a pod's volumes ask of its node. Equal ones are shared.
 type volumeNeeds struct {
-	key     string
-	terms   constraint.Terms
-	drivers []string // one entry for each attachment
-	faulty  bool     // some volume cannot be used anywhere
+	key      string
+	terms    constraint.Terms
+	attached []attachment
+	faulty   bool // some volume cannot be used anywhere
 }
 
 // volume is one of a pod's persistent volumes.
 type volume struct {
+	attachment
 	claim      string
 	terms      constraint.Terms
-	driver     string
 	fault, fix string
 }
 
 func (p *planner) volumesOf(pod *cluster.Pod) *volumeNeeds {
-	var volumes []volume
+	if len(pod.Spec.Volumes) == 0 {
+		return p.noVolumes
+	}
+	if p.podNeeds[pod.Pod] == nil {
+		p.podNeeds[pod.Pod] = p.needsOf(slices.Collect(p.podVolumes(pod)))
+	}
+	return p.podNeeds[pod.Pod]
+}
+
+func (p *planner) needsOf(volumes []volume) *volumeNeeds {
 	key := ""
-	for v := range p.podVolumes(pod) {
-		volumes = append(volumes, v)
-		key += fmt.Sprintf("%s|%s|%t;", v.terms, v.driver, v.fault != "")
+	for _, v := range volumes {
+		key += fmt.Sprintf("%s|%s|%t|%d;", v.terms, v.driver, v.fault != "", v.sharedID)
 	}
 	needs := p.volumes[key]
 	if needs != nil {
@@ -45,7 +54,7 @@ func (p *planner) volumesOf(pod *cluster.Pod) *volumeNeeds {
 	for _, v := range volumes {
 		needs.terms = distinct(needs.terms.And(v.terms).Satisfiable())
 		if v.driver != "" {
-			needs.drivers = append(needs.drivers, v.driver)
+			needs.attached = append(needs.attached, v.attachment)
 		}
 		if v.fault != "" {
 			needs.faulty, needs.terms = true, nil
@@ -64,9 +73,38 @@ func distinct(terms constraint.Terms) constraint.Terms {
 	})
 }
 
-// podVolumes yields the volumes that come from claims, each claim once.
+// podVolumes yields the volumes that the pod needs on its next node.
 func (p *planner) podVolumes(pod *cluster.Pod) iter.Seq[volume] {
 	return func(yield func(volume) bool) {
+		for key, source := range claimsOf(pod) {
+			claim := p.s.VolumeClaims[key]
+			if claim == nil && source.Ephemeral != nil && source.Ephemeral.VolumeClaimTemplate != nil {
+				claim = &corev1.PersistentVolumeClaim{Spec: source.Ephemeral.VolumeClaimTemplate.Spec} // about to be made
+			}
+			if source.Ephemeral != nil && claim != nil && pod.Spec.NodeName != "" {
+				claim = &corev1.PersistentVolumeClaim{Spec: claim.Spec} // the pod's replacement gets a new volume
+				claim.Spec.VolumeName = ""
+			}
+			v := p.resolve(key.Name, claim)
+			use := p.claimUses[key]
+			v.sharedID = use.sharedID
+			if v.fault == "" && use.holder != nil && use.holder != pod.Pod {
+				v.fault = "is ReadWriteOncePod, and pod " + use.holder.Name + " uses it"
+				v.fix = "Stop that pod, or give each pod a claim of its own"
+				if use.holder.Spec.NodeName == "" {
+					v.fault = "is ReadWriteOncePod, and pod " + use.holder.Name + " is waiting to use it"
+				}
+			}
+			if !yield(v) {
+				return
+			}
+		}
+	}
+}
+
+// claimsOf yields each of a pod's volume claims once, with the volume that names it.
+func claimsOf(pod *cluster.Pod) iter.Seq2[types.NamespacedName, *corev1.Volume] {
+	return func(yield func(types.NamespacedName, *corev1.Volume) bool) {
 		var seen []string
 		for i := range pod.Spec.Volumes {
 			source := &pod.Spec.Volumes[i]
@@ -75,15 +113,7 @@ func (p *planner) podVolumes(pod *cluster.Pod) iter.Seq[volume] {
 				continue
 			}
 			seen = append(seen, name)
-			claim := p.s.VolumeClaims[types.NamespacedName{Namespace: pod.Namespace, Name: name}]
-			if claim == nil && source.Ephemeral != nil && source.Ephemeral.VolumeClaimTemplate != nil {
-				claim = &corev1.PersistentVolumeClaim{Spec: source.Ephemeral.VolumeClaimTemplate.Spec} // about to be made
-			}
-			if source.Ephemeral != nil && claim != nil && pod.Spec.NodeName != "" {
-				claim = &corev1.PersistentVolumeClaim{Spec: claim.Spec} // the pod's replacement gets a new volume
-				claim.Spec.VolumeName = ""
-			}
-			if !yield(p.resolve(name, claim)) {
+			if !yield(types.NamespacedName{Namespace: pod.Namespace, Name: name}, source) {
 				return
 			}
 		}
@@ -109,8 +139,10 @@ func (p *planner) resolve(name string, claim *corev1.PersistentVolumeClaim) volu
 		v.fault, v.fix = "is being deleted", "Let the deletion finish, then create the claim again"
 	case claim.Status.Phase == corev1.ClaimLost:
 		v.fault, v.fix = "has lost its volume", "Restore the PersistentVolume, or create the claim again"
-	case claim.Spec.VolumeName != "":
+	case cluster.ClaimBound(claim):
 		p.resolveBound(&v, claim.Spec.VolumeName)
+	case claim.Spec.VolumeName != "":
+		p.resolveHalfBound(&v, claim)
 	default:
 		p.resolveUnbound(&v, claim)
 	}
@@ -119,8 +151,8 @@ func (p *planner) resolve(name string, claim *corev1.PersistentVolumeClaim) volu
 
 func (p *planner) resolveBound(v *volume, name string) {
 	pv := p.s.Volumes[name]
-	if pv == nil || pv.DeletionTimestamp != nil {
-		v.fault = fmt.Sprintf("is bound to volume %s, which is gone or being deleted", name)
+	if pv == nil {
+		v.fault = fmt.Sprintf("is bound to volume %s, which is gone", name)
 		v.fix = "Restore the PersistentVolume, or create the claim again"
 		return
 	}
@@ -135,8 +167,23 @@ func (p *planner) resolveBound(v *volume, name string) {
 	}
 }
 
+// resolveHalfBound explains a claim that names a volume and is not bound to it. kube-scheduler places its pods nowhere.
+func (p *planner) resolveHalfBound(v *volume, claim *corev1.PersistentVolumeClaim) {
+	name := claim.Spec.VolumeName
+	switch pv := p.s.Volumes[name]; {
+	case pv == nil:
+		v.fault = fmt.Sprintf("names volume %s, which does not exist", name)
+		v.fix = "Create the PersistentVolume, or create the claim again without its volumeName"
+	case cluster.ReservedForAnother(pv, claim):
+		v.fault = fmt.Sprintf("names volume %s, which belongs to another claim (%s/%s)", name, pv.Spec.ClaimRef.Namespace, pv.Spec.ClaimRef.Name)
+		v.fix = "If that claim is gone, remove spec.claimRef from PersistentVolume " + name
+	default:
+		v.fault, v.fix = fmt.Sprintf("names volume %s, but is not bound to it", name), "See the claim's events for why it is not bound"
+	}
+}
+
 func (p *planner) resolveUnbound(v *volume, claim *corev1.PersistentVolumeClaim) {
-	name := p.storageClassOf(claim)
+	name := cluster.StorageClassOf(claim, maps.Values(p.s.StorageClasses))
 	class := p.s.StorageClasses[name]
 	switch {
 	case len(p.s.StorageClasses) == 0 && claim.UID == "":
@@ -164,29 +211,9 @@ func (p *planner) resolveUnbound(v *volume, claim *corev1.PersistentVolumeClaim)
 		}
 		v.terms = append(v.terms, rs)
 	}
-}
-
-func (p *planner) storageClassOf(claim *corev1.PersistentVolumeClaim) string {
-	if name, ok := claim.Annotations[corev1.BetaStorageClassAnnotation]; ok {
-		return name
+	if node := claim.Annotations[cluster.AnnotationSelectedNode]; node != "" {
+		v.terms = constraint.Terms{{constraint.NewRequirement(constraint.NodeName, corev1.NodeSelectorOpIn, node)}}
 	}
-	if claim.Spec.StorageClassName != nil {
-		return *claim.Spec.StorageClassName
-	}
-	var newest *storagev1.StorageClass
-	for _, c := range p.s.StorageClasses {
-		if c.Annotations["storageclass.kubernetes.io/is-default-class"] != "true" {
-			continue
-		}
-		if newest == nil || newest.CreationTimestamp.Before(&c.CreationTimestamp) ||
-			newest.CreationTimestamp.Equal(&c.CreationTimestamp) && c.Name < newest.Name {
-			newest = c
-		}
-	}
-	if newest == nil {
-		return ""
-	}
-	return newest.Name
 }
 
 func driverOf(pv *corev1.PersistentVolume) string {
@@ -210,23 +237,4 @@ func csiName(provisioner string) string {
 		return "disk.csi.azure.com"
 	}
 	return provisioner
-}
-
-// attached yields the driver of each distinct volume that the pods use.
-func (p *planner) attached(pods []*cluster.Pod) iter.Seq[string] {
-	return func(yield func(string) bool) {
-		var seen []types.NamespacedName
-		for _, pod := range pods {
-			for i := range pod.Spec.Volumes {
-				key := types.NamespacedName{Namespace: pod.Namespace, Name: claimName(pod, &pod.Spec.Volumes[i])}
-				if key.Name == "" || slices.Contains(seen, key) {
-					continue
-				}
-				seen = append(seen, key)
-				if !yield(p.resolve(key.Name, p.s.VolumeClaims[key]).driver) {
-					return
-				}
-			}
-		}
-	}
 }

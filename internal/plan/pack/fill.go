@@ -31,7 +31,8 @@ type filler struct {
 	counts      []int32
 	limits      []int32
 	touched     []int32
-	present     []int // the markets of the items in the bin
+	present     []int    // the markets of the items in the bin
+	shared      []Shared // the things that they have brought
 	freeA       float64
 	freeB       float64
 	unitA       float64 // the share of the bin that one unit is
@@ -110,7 +111,7 @@ func (s *solver) fill(k *Kind, m *market, how style) {
 	copy(s.free, k.Room)
 	s.freeA, s.freeB = float64(k.Room[s.a]), float64(k.Room[s.b])
 	s.unitA, s.unitB = 1/(s.freeA+1e-9), 1/(s.freeB+1e-9)
-	s.present = s.present[:0]
+	s.present, s.shared = s.present[:0], s.shared[:0]
 
 	s.put(0, 1)
 	if s.crowded > 1 {
@@ -205,10 +206,27 @@ func (s *solver) room(i, most int) int {
 	switch {
 	case most <= 0 || !it.Size.Fits(s.free):
 		return 0
+	case len(it.Shared) > 0 && e.taken == 0:
+		return s.roomWithShared(it, most)
 	case most == 1:
 		return 1
 	}
 	return it.Size.Times(s.free, most)
+}
+
+// roomWithShared is how many of an item fit, up to most, once the bin has the shared things that it needs.
+func (s *solver) roomWithShared(it *item, most int) int {
+	free := s.used // which is not needed until the bin is finished
+	copy(free, s.free)
+	for _, thing := range it.Shared {
+		if slices.Contains(s.shared, thing) {
+			continue
+		}
+		if free[thing.Dim]--; free[thing.Dim] < 0 {
+			return 0
+		}
+	}
+	return it.Size.Times(free, most)
 }
 
 func (s *solver) put(i, n int) {
@@ -219,6 +237,12 @@ func (s *solver) put(i, n int) {
 		p.slots = append(p.slots, Slot{Item: i}) // an entry, until finish
 		if !slices.Contains(s.present, it.Market) {
 			s.present = append(s.present, it.Market)
+		}
+		for _, thing := range it.Shared {
+			if !slices.Contains(s.shared, thing) {
+				s.shared = append(s.shared, thing)
+				s.free[thing.Dim]--
+			}
 		}
 	}
 	e.taken += int32(n)

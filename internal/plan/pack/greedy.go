@@ -28,6 +28,7 @@ type solver struct {
 
 type item struct {
 	Item
+	alone Size // what one takes in an empty bin
 	index int
 	rank  int
 	worth float64 // at the whole problem's prices
@@ -85,7 +86,7 @@ func newSolver(p Problem) *solver {
 		filler:  newFiller(dims, p.Counters),
 	}
 	for i, it := range p.Items {
-		s.items[i] = item{Item: it, index: i, crowd: -1}
+		s.items[i] = item{Item: it, alone: it.Size.With(it.Shared), index: i, crowd: -1}
 		for _, c := range it.Caps {
 			if own := &s.items[i]; slices.Contains(it.Marks, c.Counter) && (own.crowd < 0 || float64(c.Max) < own.perBin) {
 				own.crowd, own.perBin = c.Counter, float64(c.Max)
@@ -253,7 +254,7 @@ func (s *solver) choose(how style) {
 		if r.top*(1+how.noise) < score*(1-1e-9) {
 			break
 		}
-		if r.worth > largest || !seed.Size.Fits(r.kind.Room) {
+		if r.worth > largest || !seed.alone.Fits(r.kind.Room) {
 			continue
 		}
 		s.fill(r.kind, m, how)
@@ -280,7 +281,7 @@ func (s *solver) pace(seed *item, m *market, how style) float64 {
 	}
 	smallest := math.Inf(1)
 	for _, r := range s.rank(m) {
-		if r.worth < smallest && seed.Size.Fits(r.kind.Room) {
+		if r.worth < smallest && seed.alone.Fits(r.kind.Room) {
 			smallest = r.worth
 		}
 	}
@@ -305,6 +306,9 @@ kinds:
 			if amount > float64(k.Room[d]) {
 				continue kinds
 			}
+		}
+		if !seed.alone.Fits(k.Room) {
+			continue
 		}
 		s.fill(k, m, style{slack: 1})
 		return s.trial.count == s.count

@@ -45,6 +45,24 @@ func (s Size) Add(other Size, n int) Size {
 	return s
 }
 
+// Shared is a thing that takes one unit of a resource in a bin, however many of the items there need it.
+type Shared struct {
+	ID  int32
+	Dim int
+}
+
+// With returns s together with some shared things. It does not change s.
+func (s Size) With(shared []Shared) Size {
+	if len(shared) == 0 {
+		return s
+	}
+	out := slices.Clone(s)
+	for _, thing := range shared {
+		out[thing.Dim]++
+	}
+	return out
+}
+
 // Problem is a set of items to pack. Each must fit a kind of its market.
 type Problem struct {
 	Items []Item
@@ -59,6 +77,7 @@ type Problem struct {
 // Item is a number of things that are alike.
 type Item struct {
 	Size   Size
+	Shared []Shared // what they need besides
 	Count  int
 	Market int
 	// Marks are the counters that each of them adds one to, in its bin.

@@ -10,7 +10,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	resourcehelper "k8s.io/component-helpers/resource"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
@@ -40,7 +39,7 @@ type Binding struct {
 // Check verifies a plan the slow way: with its first choices, and again with others that its claims allow.
 // It does not cover hosts that are not launched yet, or pods that cannot be evicted.
 func Check(s *cluster.Snapshot, result plan.Result) error {
-	if err := errors.Join(checkAccounts(s, result), checkClaims(s, result), checkBudgets(s, result)); err != nil {
+	if err := errors.Join(checkAccounts(s, result), checkClaims(s, result), checkBudgets(s, result), checkExclusiveClaims(s, result)); err != nil {
 		return err
 	}
 	for seed := range uint64(3) {
@@ -73,7 +72,7 @@ func Machines(s *cluster.Snapshot, result plan.Result, seed uint64) []*Machine {
 			m.Node.Labels[corev1.LabelHostname] = h.Name()
 		}
 		if choice, ok := s.Bought(h); ok {
-			m.Attachments = choice.Type.VolumeLimits
+			m.Attachments = attachLimits(s, choice.Type)
 		}
 		if csi := s.CSINodes[h.Name()]; csi != nil {
 			m.Attachments = map[string]int{csi.Spec.Drivers[0].Name: int(*csi.Spec.Drivers[0].Allocatable.Count)}
@@ -95,9 +94,10 @@ func Machines(s *cluster.Snapshot, result plan.Result, seed uint64) []*Machine {
 		if seed != 0 {
 			choice = pick(r, Allowed(s, claim)...)
 		}
-		machines = append(machines, &Machine{Node: Joined(claim, choice), Claim: claim, Attachments: choice.Type.VolumeLimits, Planned: apiPods(l.Pods)})
+		machines = append(machines, &Machine{Node: Joined(claim, choice), Claim: claim, Attachments: attachLimits(s, choice.Type), Planned: apiPods(l.Pods)})
 	}
 	for _, m := range machines {
+		runDriver(s, m)
 		for _, ds := range s.DaemonSets {
 			pod := &corev1.Pod{ObjectMeta: ds.Spec.Template.ObjectMeta, Spec: ds.Spec.Template.Spec}
 			pod.Namespace, pod.Name = ds.Namespace, ds.Name+"-"+m.Node.Name
@@ -285,15 +285,9 @@ func checkBudgets(s *cluster.Snapshot, result plan.Result) error {
 func checkMachine(s *cluster.Snapshot, m *Machine) error {
 	all := slices.Concat(m.Bound, m.Daemons, m.Planned)
 	used := map[corev1.ResourceName]int64{corev1.ResourcePods: 1000 * int64(len(all))}
-	attached := map[string][]string{}
 	for _, pod := range all {
 		for name, q := range resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{}) {
 			used[name] += q.MilliValue()
-		}
-		for _, pv := range volumesOf(s, pod) {
-			if driver := pv.Spec.CSI.Driver; !slices.Contains(attached[driver], pv.Name) {
-				attached[driver] = append(attached[driver], pv.Name)
-			}
 		}
 	}
 	for _, pod := range m.Planned {
@@ -307,33 +301,14 @@ func checkMachine(s *cluster.Snapshot, m *Machine) error {
 				return fmt.Errorf("it has too little %s", name)
 			}
 		}
-		for _, pv := range volumesOf(s, pod) {
-			if ok, _ := nodeaffinity.NewLazyErrorNodeSelector(pv.Spec.NodeAffinity.Required).Match(m.Node); !ok {
-				return fmt.Errorf("volume %s is elsewhere", pv.Name)
-			}
-			if limit, ok := m.Attachments[pv.Spec.CSI.Driver]; ok && len(attached[pv.Spec.CSI.Driver]) > limit {
-				return fmt.Errorf("it has more than %d volumes", limit)
-			}
+		if err := checkVolumes(s, m, pod); err != nil {
+			return err
 		}
 		if i := slices.IndexFunc(all, func(other *corev1.Pod) bool { return other != pod && portsClash(pod, other) }); i >= 0 {
 			return fmt.Errorf("pods %s and %s have the same host port", pod.Name, all[i].Name)
 		}
 	}
 	return nil
-}
-
-func volumesOf(s *cluster.Snapshot, pod *corev1.Pod) []*corev1.PersistentVolume {
-	var out []*corev1.PersistentVolume
-	for _, v := range pod.Spec.Volumes {
-		if v.PersistentVolumeClaim == nil {
-			continue
-		}
-		claim := s.VolumeClaims[types.NamespacedName{Namespace: pod.Namespace, Name: v.PersistentVolumeClaim.ClaimName}]
-		if claim != nil && s.Volumes[claim.Spec.VolumeName] != nil {
-			out = append(out, s.Volumes[claim.Spec.VolumeName])
-		}
-	}
-	return out
 }
 
 func selects(pod *corev1.Pod, node *corev1.Node) bool {

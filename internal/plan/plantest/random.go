@@ -41,6 +41,7 @@ func Random(seed uint64) *Cluster {
 	for _, app := range g.apps {
 		g.addWorkload(app)
 	}
+	g.shareVolumes()
 	return g.Cluster
 }
 
@@ -222,6 +223,29 @@ func (g *generator) addWorkload(app string) {
 			g.Add(claim, volume)
 		}
 		g.Add(pod)
+	}
+}
+
+// shareVolumes has the pods of some workloads mount claims together, whether they are pending or running.
+func (g *generator) shareVolumes() {
+	for i := 0; g.oneIn(3); i++ {
+		claim, volume := Volume("shared-"+strconv.Itoa(i), pick(g.Rand, Zones()...))
+		exclusive, inUse := g.oneIn(6), false
+		if exclusive {
+			claim.Spec.AccessModes = []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOncePod}
+		} else {
+			volume.Spec.NodeAffinity.Required.NodeSelectorTerms[0] = term(In(corev1.LabelTopologyZone, Zones()...))
+		}
+		apps := g.some(slices.Clone(g.apps)...)
+		for _, obj := range g.Objects {
+			pod, ok := obj.(*corev1.Pod)
+			if !ok || !slices.Contains(apps, pod.Labels["app"]) || exclusive && inUse && pod.Spec.NodeName != "" {
+				continue
+			}
+			Mounting(claim.Name)(pod)
+			inUse = inUse || pod.Spec.NodeName != ""
+		}
+		g.Add(claim, volume)
 	}
 }
 
