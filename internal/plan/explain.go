@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 
@@ -40,7 +41,7 @@ const (
 type verdict struct {
 	pool     *site
 	obstacle obstacle
-	// nearest are the offers that came closest, cheapest first.
+	// nearest are the offers that came closest, cheapest first. They are listed only for the verdict that is described.
 	nearest []*offer
 	taint   *corev1.Taint // that the pod does not tolerate, whatever else stands in its way
 }
@@ -52,6 +53,8 @@ type inquiry struct {
 	step     *step
 	pod      *cluster.Pod
 	selector constraint.Terms
+	// labelled are the offers that meet the selector, and reachable those where the volumes can be used.
+	labelled, reachable *offerSet
 }
 
 // suitor is a pool, and the pods that have one node selector.
@@ -102,6 +105,9 @@ func (q *inquiry) explain() Refusal {
 	if len(q.pools) == 0 {
 		return Refusal{Cause: cause.NoInstanceTypeFits, Message: "there is no NodePool to launch a node from", Fix: "Create a NodePool"}
 	}
+	anyTaint := []corev1.Toleration{{Operator: corev1.TolerationOpExists}}
+	q.labelled = q.offersOf(q.placementOf(q.selector, anyTaint, false))
+	q.reachable = q.offersOf(q.placementOf(q.demand.volumes.terms, anyTaint, false))
 	verdicts := make([]verdict, len(q.pools))
 	for i, pool := range q.pools {
 		verdicts[i] = q.judge(pool)
@@ -159,33 +165,16 @@ func (q *inquiry) ownFault() (Refusal, bool) {
 	return Refusal{}, false
 }
 
-// judge finds the offers of a pool that come closest to taking the pod.
+// judge finds how close a pool comes to taking the pod.
 func (q *inquiry) judge(pool *site) verdict {
 	v := verdict{pool: pool}
 	if taint, found := constraint.Untolerated(pool.taints(), q.demand.shape.Rules.Tolerations); found {
 		v.taint = &taint
 	}
-	if pool.stock == nil {
-		if v.obstacle = broken; !q.couldSuit(pool) {
-			v.obstacle = wrongLabels
-		}
-	}
-	anyTaint := []corev1.Toleration{{Operator: corev1.TolerationOpExists}}
-	labelled := q.offersOf(q.placementOf(q.selector, anyTaint, false))
-	reachable := q.offersOf(q.placementOf(q.demand.volumes.terms, anyTaint, false))
-	for i := range q.offersOfPool(pool).All() {
-		o := &q.offers[i]
-		found := q.obstacleAt(o, labelled, reachable, v.taint != nil)
-		if found > v.obstacle {
-			v.obstacle, v.nearest = found, v.nearest[:0]
-		}
-		if found == v.obstacle {
-			v.nearest = append(v.nearest, o)
-		}
-		if found == overBudget && q.step.plain.Has(i) {
-			v.nearest = append(v.nearest[:0], o)
-			break
-		}
+	if pool.stock != nil {
+		v.obstacle, _ = q.closestAmong(q.candidates(v), v.taint != nil)
+	} else if v.obstacle = broken; !q.couldSuit(pool) {
+		v.obstacle = wrongLabels
 	}
 	switch {
 	case v.taint != nil && v.obstacle >= broken:
@@ -196,6 +185,43 @@ func (q *inquiry) judge(pool *site) verdict {
 		v.obstacle = retired
 	}
 	return v
+}
+
+// closestAmong returns the latest obstacle that any of the offers meets, and the offers that meet it.
+// The list is good until the next call.
+func (q *inquiry) closestAmong(offers iter.Seq[*offer], tainted bool) (latest obstacle, nearest []*offer) {
+	nearest = q.scratch[:0]
+	for o := range offers {
+		found := q.obstacleAt(o, tainted)
+		if found > latest {
+			latest, nearest = found, nearest[:0]
+		}
+		if found == latest {
+			nearest = append(nearest, o)
+		}
+		if found == overBudget && q.step.plain.Has(o.index) {
+			nearest = append(nearest[:0], o)
+			break
+		}
+	}
+	q.scratch = nearest
+	return latest, nearest
+}
+
+// withNearest completes the verdict that is to be described.
+func (q *inquiry) withNearest(v verdict) verdict {
+	_, v.nearest = q.closestAmong(q.each(q.offersOfPool(v.pool)), v.taint != nil)
+	return v
+}
+
+func (p *planner) each(bits constraint.Bits) iter.Seq[*offer] {
+	return func(yield func(*offer) bool) {
+		for i := range bits.All() {
+			if !yield(&p.offers[i]) {
+				return
+			}
+		}
+	}
 }
 
 func (p *planner) offersOfPool(pool *site) constraint.Bits {
@@ -214,9 +240,9 @@ func (q *inquiry) couldSuit(pool *site) bool {
 	return len(q.selector.And(constraint.Terms{own}).Satisfiable()) > 0
 }
 
-func (q *inquiry) obstacleAt(o *offer, labelled, reachable *offerSet, tainted bool) obstacle {
+func (q *inquiry) obstacleAt(o *offer, tainted bool) obstacle {
 	size := q.demand.alone
-	if !labelled.Has(o.index) {
+	if !q.labelled.Has(o.index) {
 		return wrongLabels
 	}
 	worst := overBudget
@@ -233,7 +259,7 @@ func (q *inquiry) obstacleAt(o *offer, labelled, reachable *offerSet, tainted bo
 	switch {
 	case worst < overBudget:
 		return worst
-	case !reachable.Has(o.index):
+	case !q.reachable.Has(o.index):
 		return wrongZone
 	case !size.Fits(o.room):
 		return tooFewDisks
@@ -301,7 +327,7 @@ func (q *inquiry) remembered(v verdict, describe func(verdict) Refusal) Refusal 
 	key := suitor{v.pool, q.step.hosts}
 	refusal, known := q.mismatches[key]
 	if !known {
-		refusal = describe(v)
+		refusal = describe(q.withNearest(v))
 		q.mismatches[key] = refusal
 	}
 	return refusal
@@ -313,6 +339,8 @@ func (q *inquiry) describe(v verdict) Refusal {
 		return q.remembered(v, q.describeEmptyPool)
 	case wrongLabels:
 		return q.remembered(v, q.describeLabels)
+	}
+	switch v = q.withNearest(v); v.obstacle {
 	case lacksResource, tooSmall:
 		return q.describeSize(v)
 	case untolerated:

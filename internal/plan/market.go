@@ -183,7 +183,7 @@ func (r *run) choose(set *offerSet, need pack.Size) []*offer {
 		best   []*offer
 		narrow []*lane // those that lack the variety
 	)
-	for i := start.index; i < len(r.offers); i++ {
+	for i := range set.From(start.index) {
 		o := &r.offers[i]
 		if best != nil && (o.price() > best[0].price() || o.lane.capacityType != best[0].lane.capacityType) {
 			break

@@ -41,7 +41,9 @@ type run struct {
 	bins    []*bin
 	spread  []int // each pool's nodes in each zone
 
-	reasons map[string]int // where each message is among the refusals
+	reasons    map[string]int // where each message is among the refusals
+	shortlists map[shortlistKey]*shortlist
+	scratch    []*offer
 
 	inBudget   *offerSet
 	inBudgetAt int
