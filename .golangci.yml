@@ -57,6 +57,7 @@ linters:
             - "**/internal/redact/**"
             - "**/internal/release/**"
             - "**/internal/spelling/**"
+            - "**/internal/yamlalias/**"
             - "!$test"
           deny:
             - {pkg: context, desc: the core takes values and returns values}

@@ -8,6 +8,14 @@ import (
 	"regexp"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/joinery-sh/joinery/internal/yamlalias"
+)
+
+// What the aliases of one stream may stand for. It is far more than fits in user data, even gzipped.
+const (
+	maxAliasValues = 20_000
+	maxAliasBytes  = 1 << 20
 )
 
 var yamlLine = regexp.MustCompile(`line \d+`)
@@ -16,15 +24,19 @@ var yamlLine = regexp.MustCompile(`line \d+`)
 // Its errors never quote the text, which may hold secrets.
 func parseYAML(text []byte) ([]*yaml.Node, error) {
 	var docs []*yaml.Node
+	aliases := yamlalias.Budget{Values: maxAliasValues, Bytes: maxAliasBytes}
 	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
 		var doc yaml.Node
 		err := decoder.Decode(&doc)
 		if errors.Is(err, io.EOF) {
 			return docs, nil
 		}
+		if alias := aliases.Spend(&doc); err == nil && alias != nil {
+			return nil, fmt.Errorf("by line %d its aliases stand for more than %d values or %d bytes", alias.Line, maxAliasValues, maxAliasBytes)
+		}
 		var plain any
 		if err == nil {
-			err = doc.Decode(&plain) // finds duplicate keys, cycles and runaway aliases
+			err = doc.Decode(&plain) // finds duplicate keys
 		}
 		if err != nil {
 			if line := yamlLine.FindString(err.Error()); line != "" {

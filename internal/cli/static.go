@@ -13,7 +13,7 @@ import (
 	"github.com/joinery-sh/joinery/internal/plan"
 )
 
-// maxStaticNodes is how many nodes of one static pool are planned. It is what one cluster can run.
+// maxStaticNodes is how many new nodes of static pools are planned. It is what one cluster can run.
 const maxStaticNodes = 5000
 
 // plan returns what the controller would do over two steps: fill the static pools, and then place the pods,
@@ -24,7 +24,7 @@ func (l *loaded) plan(opts plan.Options) plan.Result {
 		if pool.Spec.Replicas == nil {
 			continue
 		}
-		missing := int(min(*pool.Spec.Replicas, maxStaticNodes))
+		missing := *pool.Spec.Replicas
 		for _, host := range l.snapshot.Hosts {
 			if host.Pool() == pool.Name && !host.Leaving() {
 				missing--
@@ -33,7 +33,12 @@ func (l *loaded) plan(opts plan.Options) plan.Result {
 		if missing <= 0 {
 			continue
 		}
-		launches, err := plan.Static(l.snapshot, pool, missing, opts)
+		if missing > int64(maxStaticNodes-len(static)) {
+			reason := fmt.Sprintf("needs %d more nodes, and a plan launches at most %d for all static pools together", missing, maxStaticNodes)
+			l.Problems = append(l.Problems, manifest.Problem{Object: "NodePool/" + pool.Name, Field: "spec.replicas", Reason: reason})
+			continue
+		}
+		launches, err := plan.Static(l.snapshot, pool, int(missing), opts)
 		if err != nil {
 			l.Problems = append(l.Problems, manifest.Problem{Object: "NodePool/" + pool.Name, Field: "spec.replicas", Reason: err.Error()})
 		}

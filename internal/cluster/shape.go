@@ -38,16 +38,18 @@ type Amount struct {
 	Value int64
 }
 
-// AmountOf converts a quantity to the unit of an Amount. Absurd sizes are capped, so that sums cannot overflow.
+// MaxAmount stands for itself and any larger amount, so that sums cannot overflow.
+const MaxAmount = 1 << 50
+
+// AmountOf converts a quantity to the unit of an Amount, up to MaxAmount.
 func AmountOf(name corev1.ResourceName, q resource.Quantity) int64 {
-	const most = 1 << 50
 	switch size := q.AsApproximateFloat64(); {
-	case name == corev1.ResourceCPU && size < most/1000:
+	case name == corev1.ResourceCPU && size < MaxAmount/1000:
 		return q.MilliValue()
-	case name != corev1.ResourceCPU && size < most:
+	case name != corev1.ResourceCPU && size < MaxAmount:
 		return q.Value()
 	}
-	return most
+	return MaxAmount
 }
 
 // Rules are a pod's constraints on its node and its neighbours. Shapes with equal rules share them.

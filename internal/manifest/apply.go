@@ -22,6 +22,9 @@ import (
 // MaxPods is how many pods the workloads of a set may stand for. It is well past what one cluster can run.
 const MaxPods = 500_000
 
+// maxMounts is how many volume claims those pods may mount in all. Each may be an object that has to be made.
+const maxMounts = 500_000
+
 // Outcome is a cluster once a set has been applied to it and its workloads have their pods.
 type Outcome struct {
 	Objects []cluster.Object
@@ -39,7 +42,8 @@ type world struct {
 	before  map[key]cluster.Object   // what the set's objects replace
 	pods    map[string][]*corev1.Pod // those that exist and count as replicas, by workload
 	bounds  map[key]autoscalingv2.HorizontalPodAutoscalerSpec
-	made    int
+	made    int // pods
+	mounts  int // of volume claims, by those pods
 }
 
 // Apply returns the cluster that the set describes. Each workload gets pending pods up to its replicas.
@@ -193,6 +197,13 @@ func (w *world) run(workload Workload) {
 		w.Problems = append(w.Problems, w.set.Locate(workload.Object, workload.replicasField, reason))
 		return
 	}
+	mounts := (want - len(have)) * workload.claimsPerPod()
+	if w.mounts+mounts > maxMounts {
+		reason := fmt.Sprintf("with these %d, the files' pods mount more than %d volume claims", want, maxMounts)
+		w.Problems = append(w.Problems, w.set.Locate(workload.Object, workload.replicasField, reason))
+		return
+	}
+	w.mounts += mounts
 	if len(have) > 0 && id.kind == "Deployment" { // a real pod shows what webhooks add, and has the real template hash
 		model := slices.MaxFunc(have, func(a, b *corev1.Pod) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) })
 		workload.Template, workload.owner = &corev1.PodTemplateSpec{ObjectMeta: model.ObjectMeta, Spec: model.Spec}, model.OwnerReferences

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"reflect"
 	"slices"
@@ -16,6 +17,7 @@ import (
 	awsv1 "github.com/joinery-sh/joinery/api/aws"
 	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/catalog"
+	"github.com/joinery-sh/joinery/internal/cluster"
 )
 
 // maxPrice is far above what any machine costs for an hour, and keeps sums of prices finite.
@@ -39,9 +41,8 @@ func ReadCatalog(path string) (*catalog.Catalog, error) {
 func ParseCatalog(name string, data []byte) (*catalog.Catalog, error) {
 	set := &Set{}
 	var found *catalog.Catalog
-	for _, doc := range split(name, plainText(data)) {
-		value, problems := doc.decode()
-		set.Problems = append(set.Problems, problems...)
+	for _, doc := range set.documents(name, plainText(data)) {
+		value := set.decode(doc)
 		if value == nil {
 			continue
 		}
@@ -102,9 +103,19 @@ func (c *fieldCheck) instanceType(t *catalog.InstanceType, path string) {
 			c.failf(fmt.Sprintf("%s.allocatable.%s", path, name), "is required")
 		}
 	}
-	for name, q := range t.Allocatable {
-		if q.Sign() < 0 {
-			c.failf(fmt.Sprintf("%s.allocatable.%s", path, name), "cannot be negative")
+	for part, list := range map[string]corev1.ResourceList{"allocatable": t.Allocatable, "capacity": t.Capacity} {
+		for name, q := range list {
+			switch at := fmt.Sprintf("%s.%s.%s", path, part, name); {
+			case q.Sign() < 0:
+				c.failf(at, "cannot be negative")
+			case cluster.AmountOf(name, q) == cluster.MaxAmount:
+				c.failf(at, beyondAnyNode)
+			}
+		}
+	}
+	for driver, limit := range t.VolumeLimits {
+		if limit < 0 || limit > math.MaxInt32 {
+			c.failf(join(path, "volumeLimits."+driver), "%d is out of range", limit)
 		}
 	}
 	capacityTypes := []string{v1.CapacityOnDemand, v1.CapacitySpot, v1.CapacityReserved}

@@ -44,23 +44,29 @@ func (o origin) problem(f fault) Problem {
 
 // decode returns the document's value as kubectl would send it. If it cannot, the value is nil.
 func (d *document) decode() (value any, problems []Problem) {
-	data := []byte(d.text)
+	data, strict := []byte(d.text), true
 	if !d.isJSON {
 		var err error
 		if data, err = kyaml.YAMLToJSONStrict(data); err != nil {
+			strict = false
 			if data, err = kyaml.YAMLToJSON([]byte(d.text)); err != nil {
 				return nil, []Problem{d.syntaxProblem(err)}
 			}
-			problems = d.repeatedKeys(d.root(), "")
 		}
+	}
+	if err := kjson.Unmarshal(data, &value); err != nil {
+		return nil, []Problem{d.syntaxProblem(err)}
+	}
+	if deeperThan(value, maxDepth) {
+		return nil, []Problem{{File: d.file, Line: d.line, Reason: fmt.Sprintf("is nested more than %d levels deep", maxDepth)}}
+	}
+	if !strict {
+		problems = d.repeatedKeys(d.root(), "")
 	}
 	for _, p := range problems {
 		if !p.Warning {
 			return nil, []Problem{p}
 		}
-	}
-	if err := kjson.Unmarshal(data, &value); err != nil {
-		return nil, []Problem{d.syntaxProblem(err)}
 	}
 	return value, problems
 }
@@ -91,13 +97,19 @@ func (d *document) syntaxProblem(err error) Problem {
 	return p
 }
 
+// maxPath is how much of the path to a repeated key is kept.
+const maxPath = 300
+
 // repeatedKeys finds the keys that override an earlier one. At the top, that would lose a whole object.
 func (d *document) repeatedKeys(node *yaml.Node, path string) []Problem {
 	var problems []Problem
 	seen := map[string]bool{}
 	for i, child := range node.Content {
+		if path != "" && len(problems) >= maxFaults {
+			break
+		}
 		if node.Kind != yaml.MappingNode {
-			problems = append(problems, d.repeatedKeys(child, item(path, i))...)
+			problems = append(problems, d.repeatedKeys(child, shortened(item(path, i), maxPath))...)
 			continue
 		}
 		if i%2 == 0 {
@@ -113,7 +125,7 @@ func (d *document) repeatedKeys(node *yaml.Node, path string) []Problem {
 			problems = append(problems, p)
 		}
 		seen[name.Value] = true
-		problems = append(problems, d.repeatedKeys(child, join(path, name.Value))...)
+		problems = append(problems, d.repeatedKeys(child, shortened(join(path, name.Value), maxPath))...)
 	}
 	return problems
 }

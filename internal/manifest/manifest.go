@@ -36,6 +36,7 @@ type Set struct {
 
 	origins map[cluster.Object]origin
 	index   map[key]int // into Objects
+	usage   usage
 }
 
 // Problem is a fault in a file, or a warning about it.

@@ -27,10 +27,8 @@ func (s *Set) parse(file string, data []byte, opts Options) {
 	if strings.TrimSpace(text) == "" {
 		s.Problems = append(s.Problems, Problem{File: file, Reason: "is empty", Warning: true})
 	}
-	for _, doc := range split(file, text) {
-		value, problems := doc.decode()
-		s.Problems = append(s.Problems, problems...)
-		s.addValue(value, origin{doc: doc}, opts)
+	for _, doc := range s.documents(file, text) {
+		s.addValue(s.decode(doc), origin{doc: doc}, opts)
 	}
 }
 

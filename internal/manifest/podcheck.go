@@ -59,11 +59,17 @@ func oneOf[T ~string](path *field.Path, value T, allowed ...T) field.ErrorList {
 	return field.ErrorList{field.NotSupported(path, string(value), allowed)}
 }
 
+const beyondAnyNode = "is far more than any node has"
+
 func checkResources(r corev1.ResourceRequirements, path *field.Path) (errs field.ErrorList) {
 	for part, list := range map[string]corev1.ResourceList{"requests": r.Requests, "limits": r.Limits} {
 		for name, q := range list {
 			if q.Sign() < 0 {
 				errs = append(errs, field.Invalid(path.Child(part, string(name)), q.String(), "it cannot be negative"))
+			}
+			_, requested := r.Requests[name]
+			if (part == "requests" || !requested) && cluster.AmountOf(name, q) == cluster.MaxAmount {
+				errs = append(errs, field.Forbidden(path.Child(part, string(name)), beyondAnyNode))
 			}
 		}
 	}

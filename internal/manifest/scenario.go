@@ -163,10 +163,16 @@ func (s *Set) Play() ([]cluster.Object, []Problem) {
 	for i := range s.Scenario.Timeline {
 		p.step, p.at = &s.Scenario.Timeline[i], s.Scenario.origin
 		p.step.Changes, p.at.path = nil, join(p.at.path, item("timeline", i))
-		p.take()
+		if p.take(); p.written > maxChangeBytes {
+			p.failf("", "with this step, the objects that the timeline changes come to more than %d MiB", maxChangeBytes>>20)
+			break
+		}
 	}
 	return first, p.problems
 }
+
+// maxChangeBytes bounds the versions of objects that a timeline makes, as JSON. Each step keeps a whole copy of what it changes.
+const maxChangeBytes = 64 << 20
 
 // player follows the objects, as written, through a timeline.
 type player struct {
@@ -174,6 +180,7 @@ type player struct {
 	problems []Problem
 	step     *Step
 	at       origin
+	written  int // bytes
 }
 
 func (p *player) failf(field, format string, args ...any) {
@@ -262,6 +269,7 @@ func (p *player) patch(verb, name string, patch []byte) {
 
 // put checks an object as if it had been read from the step's field, and makes it a change.
 func (p *player) put(verb, field string, text []byte) []cluster.Object {
+	p.written += len(text)
 	var value any
 	if err := kjson.Unmarshal(text, &value); err != nil {
 		p.failf(field, "%v", err)
@@ -282,14 +290,14 @@ func (p *player) admit(set *Set) (objects []cluster.Object) {
 		p.objects[keyOf(obj)] = obj
 	}
 	var rules []cluster.Object
-	pods := 0
+	pods, mounts := 0, 0
 	for _, obj := range p.objects {
 		switch obj.(type) {
 		case *corev1.LimitRange, *nodev1.RuntimeClass:
 			rules = append(rules, obj)
 		}
 		w, _ := workloadOf(obj)
-		pods += w.Replicas
+		pods, mounts = pods+w.Replicas, mounts+w.Replicas*w.claimsPerPod()
 	}
 	slices.SortFunc(rules, func(a, b cluster.Object) int { return strings.Compare(a.GetName(), b.GetName()) })
 	admission := newAdmission(rules)
@@ -307,7 +315,12 @@ func (p *player) admit(set *Set) (objects []cluster.Object) {
 			}
 			if pods > MaxSimulatedPods {
 				p.problems = append(p.problems, set.Locate(obj, w.replicasField, fmt.Sprintf("makes %d pods in all; a simulation takes %d", pods, MaxSimulatedPods)))
-				pods = 0
+				pods, mounts = 0, 0
+			}
+			if mounts > maxMounts {
+				reason := fmt.Sprintf("makes pods that mount %d volume claims in all; a simulation takes %d", mounts, maxMounts)
+				p.problems = append(p.problems, set.Locate(obj, w.replicasField, reason))
+				mounts = 0
 			}
 		}
 		objects = append(objects, admitted)

@@ -76,6 +76,22 @@ func running(spec batchv1.JobSpec, status batchv1.JobStatus) int {
 	return int(n)
 }
 
+// claimsPerPod counts the volume claims that each of the workload's pods mounts.
+func (w Workload) claimsPerPod() (n int) {
+	if set, ok := w.Object.(*appsv1.StatefulSet); ok {
+		n = len(set.Spec.VolumeClaimTemplates)
+	}
+	if w.Template == nil {
+		return n
+	}
+	for _, volume := range w.Template.Spec.Volumes {
+		if volume.PersistentVolumeClaim != nil || volume.Ephemeral != nil {
+			n++
+		}
+	}
+	return n
+}
+
 // Name is in the form NAMESPACE/KIND/NAME.
 func (w Workload) Name() string { return keyOf(w.Object).String() }
 
@@ -122,11 +138,12 @@ func (w Workload) Pod(i int) (*corev1.Pod, []*corev1.PersistentVolumeClaim) {
 		pod.Name, pod.OwnerReferences = o.Name, nil
 	case *appsv1.StatefulSet:
 		pod.Name = fmt.Sprintf("%s-%d", o.Name, i+int(ptr.Deref(o.Spec.Ordinals, appsv1.StatefulSetOrdinals{}).Start))
+		pod.Spec.Volumes = slices.Clip(pod.Spec.Volumes)
 		for _, template := range o.Spec.VolumeClaimTemplates {
 			claim := newClaim(pod.Namespace, template.Name+"-"+pod.Name, template.Spec)
 			volume := corev1.Volume{Name: template.Name}
 			volume.PersistentVolumeClaim = &corev1.PersistentVolumeClaimVolumeSource{ClaimName: claim.Name}
-			pod.Spec.Volumes, claims = append(slices.Clip(pod.Spec.Volumes), volume), append(claims, claim)
+			pod.Spec.Volumes, claims = append(pod.Spec.Volumes, volume), append(claims, claim)
 		}
 	}
 	pod.UID = types.UID(w.Name() + "/" + pod.Name)

@@ -12,6 +12,7 @@ import (
 	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/catalog"
 	"github.com/joinery-sh/joinery/internal/cause"
+	"github.com/joinery-sh/joinery/internal/cluster"
 	"github.com/joinery-sh/joinery/internal/constraint"
 	"github.com/joinery-sh/joinery/internal/plan/pack"
 	"github.com/joinery-sh/joinery/internal/spelling"
@@ -19,6 +20,9 @@ import (
 
 // figure writes an amount as a manifest would. Bytes are rounded down to whole MiB.
 func figure(name corev1.ResourceName, amount int64) string {
+	if amount == cluster.MaxAmount { // the true amount is lost
+		return "more than 1T"
+	}
 	if inBytes(name) && amount > 1<<20 {
 		amount &^= 1<<20 - 1
 	}
