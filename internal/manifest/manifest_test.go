@@ -3,6 +3,7 @@ package manifest
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -242,9 +243,17 @@ func FuzzParse(f *testing.F) {
 	f.Add([]byte(pool + "---\n" + web))
 	f.Add([]byte(dump))
 	f.Add([]byte(`{"kind": "PodList", "apiVersion": "v1", "items": [{"metadata": {"name": "a"}}]} [1]`))
+	f.Add([]byte(node + "---\n{apiVersion: v1, kind: PersistentVolumeClaim, metadata: &m {name: a, labels: {a: b}}, spec: {volumeName: v}, x: *m}"))
+	f.Add([]byte(web + "---\n{apiVersion: joinery.sh/v1, kind: Scenario, timeline: [{scale: {deployment/web: 1}, patch: {deployment/web: {spec: {}}}}]}"))
+	parse(pool) // compiles the CRD's rules, which would otherwise count as the first input's time and coverage
 	f.Fuzz(func(t *testing.T, data []byte) {
 		set := Parse("f", data, Options{})
-		for _, p := range append(set.Problems, set.Apply().Problems...) {
+		_, problems := set.Play()
+		workloads, _ := set.Workloads()
+		if !slices.ContainsFunc(workloads, func(w Workload) bool { return w.Replicas > 100 }) { // more only take longer
+			problems = append(problems, set.Apply().Problems...)
+		}
+		for _, p := range append(problems, set.Problems...) {
 			if p.File != "f" || p.Reason == "" {
 				t.Errorf("%#v has no place or no reason", p)
 			}
