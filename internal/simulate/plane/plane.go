@@ -12,6 +12,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -232,6 +233,8 @@ func (p *Plane) Apply(obj cluster.Object) error {
 	case *corev1.PersistentVolumeClaim:
 		p.createVolumeClaim(obj)
 		return nil
+	case *storagev1.StorageClass:
+		return p.createStorageClass(obj)
 	case *corev1.Namespace:
 		obj.Labels = merged(obj.Labels, map[string]string{corev1.LabelMetadataName: obj.Name})
 	case *corev1.Node:

@@ -9,6 +9,7 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/joinery-sh/joinery/internal/cluster"
 	"github.com/joinery-sh/joinery/internal/simulate/apiserver"
 	"github.com/joinery-sh/joinery/internal/simulate/scheduler"
 )
@@ -21,9 +22,10 @@ func (p *Plane) createVolumeClaim(pvc *corev1.PersistentVolumeClaim) {
 	if pvc.Status.Phase != corev1.ClaimLost {
 		pvc.Status = corev1.PersistentVolumeClaimStatus{Phase: corev1.ClaimPending}
 		delete(pvc.Annotations, scheduler.AnnotationBindCompleted)
+		delete(pvc.Annotations, cluster.AnnotationSelectedNode) // a node of the cluster that was dumped
 	}
 	if pvc.Spec.VolumeName == "" {
-		pvc.Spec.StorageClassName = cmp.Or(pvc.Spec.StorageClassName, new(p.defaultStorageClass()))
+		pvc.Spec.StorageClassName = cmp.Or(pvc.Spec.StorageClassName, new(p.storageClassOf(pvc)))
 		p.ensure(&storagev1.StorageClass{
 			ObjectMeta:  metav1.ObjectMeta{Name: *pvc.Spec.StorageClassName},
 			Provisioner: assumedDriver, VolumeBindingMode: new(storagev1.VolumeBindingWaitForFirstConsumer),
@@ -55,13 +57,20 @@ func (p *Plane) bind(pvc *corev1.PersistentVolumeClaim, volume string) {
 	p.API.Put(&bound)
 }
 
-func (p *Plane) defaultStorageClass() string {
-	for _, class := range apiserver.List[*storagev1.StorageClass](p.API) {
-		if class.Annotations["storageclass.kubernetes.io/is-default-class"] == "true" {
-			return class.Name
-		}
+// createStorageClass keeps the age that a dump gives a class, since the newest of several defaults counts.
+func (p *Plane) createStorageClass(class *storagev1.StorageClass) error {
+	created := class.CreationTimestamp
+	if err := p.API.Create(class); err != nil || created.IsZero() {
+		return err
 	}
-	return "standard"
+	aged := *class
+	aged.CreationTimestamp = created
+	p.API.Put(&aged)
+	return nil
+}
+
+func (p *Plane) storageClassOf(pvc *corev1.PersistentVolumeClaim) string {
+	return cmp.Or(cluster.StorageClassOf(pvc, slices.Values(apiserver.List[*storagev1.StorageClass](p.API))), "standard")
 }
 
 // provisionVolumes makes the volumes that a pod lacks, in its node's zone.

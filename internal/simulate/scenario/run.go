@@ -14,6 +14,7 @@ import (
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "github.com/joinery-sh/joinery/api/v1"
@@ -68,7 +69,11 @@ func Prepare(set *manifest.Set) *Script {
 			assume("The pools' nodes and the workloads' pods are made afresh, not taken from the dump.")
 			continue
 		}
-		s.Objects = append(s.Objects, afresh(obj))
+		at := len(s.Objects)
+		if _, isClass := obj.(*storagev1.StorageClass); isClass {
+			at = 0 // before the claims that get the default class
+		}
+		s.Objects = slices.Insert(s.Objects, at, afresh(obj))
 	}
 	for _, obj := range set.Objects {
 		if field, fault := checkBehaviour(obj); fault != "" {
