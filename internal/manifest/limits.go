@@ -15,7 +15,7 @@ const (
 	freeEntries   = 250_000
 	bytesPerEntry = 8
 	// maxYAMLEntries bounds one YAML document, which takes several times more memory to parse than JSON.
-	maxYAMLEntries = 4_000_000
+	maxYAMLEntries = 2_000_000
 	maxAliasValues = 500_000
 	maxAliasBytes  = 16 << 20
 	maxDepth       = 100
@@ -44,10 +44,8 @@ func countEntries(text string) (n int) {
 	opened := false // an entry has been counted, and has no content yet
 	for i := range len(text) {
 		switch c := text[i]; {
-		case c == ' ' || c == '\t':
-		case c == '\n' && opened:
-		case (c == ']' || c == '}') && opened:
-			n, opened = n-1, false
+		case c == ' ' || c == '\t' || c == '\n' && opened:
+		case c == '{' && strings.HasSuffix(text[:i], `":`) && strings.HasPrefix(text[i:], "{}"): // as all over managedFields
 		case c == '\n' || c == ',' || c == '[' || c == '{':
 			n, opened = n+1, true
 		case (c == '-' || c == '?') && strings.HasPrefix(text[i+1:], " "):
@@ -55,6 +53,9 @@ func countEntries(text string) (n int) {
 		default:
 			opened = false
 		}
+	}
+	for _, lineBreak := range []string{"\u0085", "\u2028", "\u2029"} { // YAML's others
+		n += strings.Count(text, lineBreak)
 	}
 	return n
 }

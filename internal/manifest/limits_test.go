@@ -18,6 +18,8 @@ func TestSmallFilesThatWouldTakeGigabytesAreRefused(t *testing.T) {
 		"aliases of aliases":   {nested, "the aliases in the files stand for more than"},
 		"an alias of itself":   {"a: &a [*a]", "f:1: with *a, the aliases"},
 		"dense JSON":           {"[" + strings.Repeat("{},", 1_000_000) + "{}]", "f: is too dense"},
+		"a run of JSON values": {strings.Repeat("{} ", 1_000_000), "f: is too dense"},
+		"rare line breaks":     {strings.Repeat("a:\u0085", 1_000_000), "f: is too dense"},
 		"dense YAML":           {strings.Repeat("- a\n", 1_000_000), "f: is too dense"},
 		"many documents":       {strings.Repeat("a\n---\n", 1_000_000), "f: is too dense"},
 		"deep JSON":            {strings.Repeat("[", 200) + strings.Repeat("]", 200), "f:1: is nested more than 100 levels deep"},

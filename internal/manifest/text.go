@@ -103,7 +103,9 @@ func splitJSON(doc *document) []*document {
 			return append(docs, &document{file: doc.file, line: line, text: doc.text[offset:]})
 		}
 		text := doc.text[offset:decoder.InputOffset()]
-		docs = append(docs, &document{file: doc.file, line: line, text: text, isJSON: true})
+		if value[0] == '{' || value[0] == '[' { // nothing else can hold an object
+			docs = append(docs, &document{file: doc.file, line: line, text: text, isJSON: true})
+		}
 		offset, line = offset+len(text), line+strings.Count(text, "\n")
 	}
 	return docs
