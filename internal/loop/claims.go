@@ -7,6 +7,7 @@ import (
 	"github.com/joinery-sh/joinery/internal/action"
 	"github.com/joinery-sh/joinery/internal/cluster"
 	"github.com/joinery-sh/joinery/internal/lifecycle"
+	"github.com/joinery-sh/joinery/internal/provider"
 	"github.com/joinery-sh/joinery/internal/removal"
 )
 
@@ -14,7 +15,8 @@ import (
 type claimState struct {
 	memory         lifecycle.Memory
 	launchFailures int
-	refusal        verdict // of its launch
+	inProgress     *provider.LaunchRequest // one that the cloud has taken and not finished
+	refusal        verdict                 // of its launch
 	exam           exam
 	removals       []lifecycle.PodRemoval // what is left of the latest round of its drain
 	// settled is the version of the host for which nothing is due until wake.

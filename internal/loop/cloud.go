@@ -23,6 +23,10 @@ const visibleAfter = time.Minute
 func (l *Loop) launch(s *cluster.Snapshot, h *cluster.Host) {
 	claim := h.Claim
 	attempt, ref := lifecycle.Attempt(claim), claim.Spec.NodeClassRef
+	if request := l.claimState(claim).inProgress; request != nil {
+		l.requestLaunch(s, h, *request)
+		return
+	}
 	giveUp := func(outcome lifecycle.Outcome, message string) {
 		l.remember(claim, func(m *lifecycle.Memory) { m.Failure = &lifecycle.LaunchFailure{Outcome: outcome, Message: message} })
 		l.wakeAt(s.Now)
@@ -48,12 +52,16 @@ func (l *Loop) launch(s *cluster.Snapshot, h *cluster.Host) {
 		return
 	}
 
-	request := provider.LaunchRequest{Claim: claim, Class: class.Object, Attempt: attempt, Choices: choices}
+	l.requestLaunch(s, h, provider.LaunchRequest{Claim: claim, Class: class.Object, Attempt: attempt, Choices: choices})
+}
+
+func (l *Loop) requestLaunch(s *cluster.Snapshot, h *cluster.Host, request provider.LaunchRequest) {
+	claim, class := h.Claim, s.Classes[h.Claim.Spec.NodeClassRef]
 	l.start(claimSubject(claim.Name), "launch", func(ctx context.Context) func() error {
 		instance, err := l.cloud.Create(ctx, request)
 		return func() error {
 			if err != nil {
-				l.launchFailed(h, attempt, provider.Classify(err), s.Now)
+				l.launchFailed(h, request, provider.Classify(err), s.Now)
 				return nil
 			}
 			l.avoid(instance.Shortages)
@@ -63,13 +71,13 @@ func (l *Loop) launch(s *cluster.Snapshot, h *cluster.Host) {
 	})
 }
 
-func (l *Loop) launchFailed(h *cluster.Host, attempt int, err *provider.Error, began time.Time) {
+func (l *Loop) launchFailed(h *cluster.Host, request provider.LaunchRequest, err *provider.Error, began time.Time) {
 	l.avoid(err.Shortages)
 	c := l.claims[h.Claim.UID]
 	if c == nil {
 		return
 	}
-	m, now := &c.memory, l.clock()
+	m, now, attempt := &c.memory, l.clock(), request.Attempt
 	// A new attempt is clean if this process rejected the one before it, and so chose its number.
 	if last := m.Failure; last != nil && last.Outcome == lifecycle.Rejected && last.Attempt == m.CleanAttempt && attempt == last.Attempt+1 {
 		m.CleanAttempt = attempt
@@ -79,7 +87,7 @@ func (l *Loop) launchFailed(h *cluster.Host, attempt int, err *provider.Error, b
 	switch err.Kind {
 	case provider.Unknown:
 		failure.Outcome, m.CleanAttempt = lifecycle.Uncertain, 0
-	case provider.Throttled:
+	case provider.Throttled, provider.InProgress:
 		failure.Outcome = lifecycle.Throttled
 		m.Throttled += now.Sub(began) + wait
 	case provider.NoCapacity:
@@ -92,10 +100,15 @@ func (l *Loop) launchFailed(h *cluster.Host, attempt int, err *provider.Error, b
 	case provider.Refused:
 		failure.Outcome, c.refusal = lifecycle.Rejected, refusal(err.Cause, failure.Message)
 	}
+	if err.Kind == provider.InProgress {
+		c.inProgress = &request
+	} else if err.Kind != provider.Throttled && err.Kind != provider.Unknown {
+		c.inProgress = nil
+	}
 	failure.RetryAt = now.Add(wait)
 	m.Failure, m.Searched, c.settled = failure, false, nil
 	c.launchFailures++
-	if err.Kind != provider.Throttled {
+	if failure.Outcome != lifecycle.Throttled {
 		l.note(Note{Kind: NoteLaunchFailed, Host: h, Reason: failure.Reason, Cause: err.Cause, Message: failure.Message})
 	}
 }

@@ -2,6 +2,7 @@ package loop_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -14,8 +15,10 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/joinery-sh/joinery/internal/action"
+	"github.com/joinery-sh/joinery/internal/catalog"
 	"github.com/joinery-sh/joinery/internal/cluster"
 	"github.com/joinery-sh/joinery/internal/loop"
+	"github.com/joinery-sh/joinery/internal/provider"
 	"github.com/joinery-sh/joinery/internal/provider/fake"
 	"github.com/joinery-sh/joinery/internal/simulate"
 	"github.com/joinery-sh/joinery/internal/simulate/simtest"
@@ -28,20 +31,22 @@ type byHand struct {
 	now   time.Time
 	runs  func(task string) bool
 	get   func() error
+	cloud *slowCloud
 	ready []func()
 
-	tasks  []string
-	notes  []loop.Note
-	events []action.Event
-	claims int
+	tasks           []string
+	notes           []loop.Note
+	events          []action.Event
+	claims, deleted int
 }
 
 func newByHand(runs func(task string) bool) *byHand {
 	h := &byHand{now: simulate.Epoch, runs: runs, get: func() error { return apierrors.NewNotFound(corev1.Resource("configmaps"), "") }}
 	clock := func() time.Time { return h.now }
+	h.cloud = &slowCloud{Cloud: fake.New(fake.Options{Catalog: simtest.Catalog(), Now: clock})}
 	h.loop = loop.New(loop.Config{
 		Settings: loop.DefaultSettings(), Kube: h, Runner: h, Clock: clock, Report: func(n loop.Note) { h.notes = append(h.notes, n) },
-		Provider: fake.New(fake.Options{Catalog: simtest.Catalog(), Now: clock}),
+		Provider: h.cloud,
 	})
 	h.loop.Observe(simtest.Pool("general"))
 	return h
@@ -49,7 +54,7 @@ func newByHand(runs func(task string) bool) *byHand {
 
 func (h *byHand) Go(name string, task loop.Task) {
 	h.tasks = append(h.tasks, name)
-	if verb, _, _ := strings.Cut(name, " "); slices.Contains([]string{"resolve", "check", "plan", "create"}, verb) && h.runs(name) {
+	if verb, _, _ := strings.Cut(name, " "); slices.Contains([]string{"resolve", "check", "plan", "create", "launch", "write"}, verb) && h.runs(name) {
 		h.ready = append(h.ready, task(context.Background()))
 	}
 }
@@ -59,7 +64,32 @@ func (h *byHand) Record(e action.Event)                                       { 
 
 func (h *byHand) Create(_ context.Context, obj cluster.Object) (cluster.Object, error) {
 	h.claims++
-	return obj, nil
+	stored := cluster.Copy(obj)
+	stored.SetUID(types.UID(obj.GetName()))
+	stored.SetCreationTimestamp(metav1.NewTime(h.now))
+	h.ready = append(h.ready, func() { h.loop.Observe(stored) })
+	return stored, nil
+}
+
+func (*byHand) Patch(_ context.Context, _, to cluster.Object) (cluster.Object, error) { return to, nil }
+func (*byHand) PatchStatus(_ context.Context, _, to cluster.Object) (cluster.Object, error) {
+	return to, nil
+}
+
+func (h *byHand) Delete(context.Context, action.Delete) error {
+	h.deleted++
+	return nil
+}
+
+// slowCloud takes each launch and never finishes it.
+type slowCloud struct {
+	*fake.Cloud
+	calls int
+}
+
+func (c *slowCloud) Create(context.Context, provider.LaunchRequest) (provider.Instance, error) {
+	c.calls++
+	return provider.Instance{}, &provider.Error{Kind: provider.InProgress, RetryAfter: time.Second, Err: errors.New("creating")}
 }
 
 func (h *byHand) run(d time.Duration) {
@@ -114,5 +144,17 @@ func TestAPanicInADiagnosisIsReportedAndPodsAreStillServed(t *testing.T) {
 	}
 	if message := h.notes[i].Message; !strings.Contains(message, "a rule met") || !strings.Contains(message, "preflight.go") || strings.Contains(message, "hunter2") {
 		t.Errorf("want the panic and its place, without the secret: %s", message)
+	}
+}
+
+func TestALaunchInProgressOutlastsItsOffering(t *testing.T) {
+	h := newByHand(func(string) bool { return true })
+	h.addPod("web", 500, nil)
+	h.run(5 * time.Second)
+	h.cloud.SetCatalog(&catalog.Catalog{})
+	h.run(2 * time.Minute)
+	before := h.cloud.calls
+	if h.run(5 * time.Second); h.deleted > 0 || h.cloud.calls == before {
+		t.Errorf("%d deletions, and the cloud is asked again: %t", h.deleted, h.cloud.calls > before)
 	}
 }

@@ -17,9 +17,12 @@ type ErrorKind int
 const (
 	// Unknown means that an instance may exist. The same attempt is repeated.
 	Unknown ErrorKind = iota
-	// Throttled means that the cloud asked for patience, or is still at work. The same attempt
-	// is repeated, and the wait does not count toward the launch timeout.
+	// Throttled means that the cloud asked for patience. The same attempt is repeated, and the wait
+	// does not count toward the launch timeout.
 	Throttled
+	// InProgress means that the cloud has taken the request and is still at work. The very same request is
+	// repeated, whatever has changed since, and the wait does not count toward the launch timeout.
+	InProgress
 	// NoCapacity means that no instance was made, for want of capacity, quota or addresses.
 	// The shortages are avoided for a while, and what remains is tried in a new attempt.
 	NoCapacity

@@ -135,7 +135,7 @@ func (r *rig) create(req provider.LaunchRequest) (provider.Instance, *provider.E
 		if err == nil {
 			return instance, nil
 		}
-		if failure := provider.Classify(err); failure.Kind != provider.Throttled {
+		if failure := provider.Classify(err); failure.Kind != provider.Throttled && failure.Kind != provider.InProgress {
 			return instance, failure
 		}
 		r.wait(5 * time.Second)

@@ -35,8 +35,8 @@ func machineName(claim *v1.NodeClaim, attempt int) string {
 	return strings.TrimRight(name[:min(len(name), longest-len(suffix))], "-") + suffix
 }
 
-func (p *Provider) wait(message string) *provider.Error {
-	return &provider.Error{Kind: provider.Throttled, Code: v1.ReasonProvisioning, RetryAfter: p.opts.Poll, Err: errors.New(message)}
+func (p *Provider) wait(kind provider.ErrorKind, message string) *provider.Error {
+	return &provider.Error{Kind: kind, Code: v1.ReasonProvisioning, RetryAfter: p.opts.Poll, Err: errors.New(message)}
 }
 
 // Create orders a machine, and then reports on it each time that it is called. It never waits for AKS.
@@ -54,7 +54,7 @@ func (p *Provider) Create(ctx context.Context, req provider.LaunchRequest) (prov
 	}
 	switch failure := m.failure(); {
 	case m.state() == "Deleting":
-		return provider.Instance{}, p.wait("AKS is removing the machine " + name)
+		return provider.Instance{}, p.wait(provider.InProgress, "AKS is removing the machine " + name)
 	case m.empty():
 		refusal := p.refusal(cmp.Or(failure, &apiError{code: "VMDeleted", message: "its VM was removed"}), m.order(p.settings()), name)
 		if refusal.Kind == provider.Unknown {
@@ -63,7 +63,7 @@ func (p *Provider) Create(ctx context.Context, req provider.LaunchRequest) (prov
 		p.discard(ctx, m)
 		return provider.Instance{}, refusal
 	case value(m.ResourceID) == "", m.state() == "Creating" && (m.createdAt().IsZero() || p.now().Sub(m.createdAt()) < allocationTime):
-		return provider.Instance{}, p.wait("AKS is creating the machine " + name)
+		return provider.Instance{}, p.wait(provider.InProgress, "AKS is creating the machine " + name)
 	}
 	p.quota.settle(name, p.now())
 	return p.launched(m), nil
@@ -143,7 +143,7 @@ func (p *Provider) choose(ctx context.Context, name string, req provider.LaunchR
 	case pool.refusal != nil:
 		return catalog.Choice{}, pool.refusal
 	case !pool.ready:
-		return catalog.Choice{}, p.wait("AKS is creating the pool " + p.opts.Pool)
+		return catalog.Choice{}, p.wait(provider.Throttled, "AKS is creating the pool " + p.opts.Pool)
 	}
 
 	var all []catalog.Shortage

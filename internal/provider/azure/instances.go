@@ -111,7 +111,7 @@ func (p *Provider) Find(ctx context.Context, claim *v1.NodeClaim) (provider.Inst
 	case !found.exists(), found.empty():
 		return provider.Instance{}, provider.ErrNotFound
 	case value(found.ResourceID) == "":
-		return provider.Instance{}, p.wait("AKS is creating the machine " + found.name)
+		return provider.Instance{}, p.wait(provider.InProgress, "AKS is creating the machine " + found.name)
 	}
 	p.quota.settle(found.name, p.now())
 	return p.launched(found), nil

@@ -245,7 +245,7 @@ func TestQuotaIsNeverOverdrawn(t *testing.T) {
 	r.wait(time.Minute)
 	choices := []string{"D4s_v5/1/on-demand", "E4s_v5/1/on-demand"}
 	for _, name := range []string{"a", "b", "c"} { // all in flight at once
-		if _, err := r.provider.Create(t.Context(), r.request(name, choices...)); provider.Classify(err).Kind != provider.Throttled {
+		if _, err := r.provider.Create(t.Context(), r.request(name, choices...)); provider.Classify(err).Kind != provider.InProgress {
 			t.Fatalf("Create(%s): %v", name, err)
 		}
 	}
@@ -288,7 +288,7 @@ func TestABurstKeepsWithinTheRequestLimit(t *testing.T) {
 		for name := range waiting {
 			if _, err := r.provider.Create(t.Context(), r.request(name, "D2s_v5/1/on-demand")); err == nil {
 				delete(waiting, name)
-			} else if provider.Classify(err).Kind != provider.Throttled {
+			} else if kind := provider.Classify(err).Kind; kind != provider.Throttled && kind != provider.InProgress {
 				t.Fatal(err)
 			}
 		}

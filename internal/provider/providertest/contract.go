@@ -135,7 +135,7 @@ func (t *trial) create(req provider.LaunchRequest) (instance provider.Instance, 
 	t.Helper()
 	t.eventually("the launch of "+req.Claim.Name, func() bool {
 		instance, err = t.provider.Create(t.Context(), req)
-		return err == nil || !slices.Contains([]provider.ErrorKind{provider.Throttled, provider.Unknown}, provider.Classify(err).Kind)
+		return err == nil || !slices.Contains([]provider.ErrorKind{provider.Throttled, provider.InProgress, provider.Unknown}, provider.Classify(err).Kind)
 	})
 	return instance, err
 }
