@@ -28,7 +28,7 @@ SUITE ?= $(SUITES)
 BENCH_OUT := $(CURDIR)/bin/bench
 E2E = go test -tags e2e -count=1 -p 1 -v
 
-.PHONY: help build web test verify lint generate catalog tools e2e e2e-smoke suites bench soak demo dist
+.PHONY: help build web test verify released lint generate catalog tools e2e e2e-smoke suites bench soak demo dist
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-10s %s\n", $$1, $$2}' Makefile
@@ -47,6 +47,12 @@ verify: lint web ## Check format, lint, go.mod, generated files and the WebAssem
 	go mod tidy -diff
 	go -C bench mod tidy -diff
 	scripts/unchanged-by $(MAKE) --no-print-directory generate
+
+released: build ## Check that the last release's flags, cause ids and JSON fields remain, and that its files still open
+	scripts/check-released bin/joinery
+ifdef SHARED
+	$(SHARED)/tools/check-faults bin/joinery $(SHARED)/faults/safety/*/
+endif
 
 lint: ## Run golangci-lint, which includes gofmt and go vet
 	$(GOLANGCI_LINT) run
@@ -81,6 +87,7 @@ suites:
 bench: tools ## Measure Joinery beside Karpenter, into bin/bench/table.md
 	mkdir -p $(BENCH_OUT) && rm -f $(BENCH_OUT)/table.md
 	go test -p 1 -run '^$$' -bench . ./internal/plan ./internal/disrupt
+	go test -tags e2e -run '^$$' -bench . -benchtime 1x -v ./test/e2e/scale
 	trap 'cat $(BENCH_OUT)/table.md' EXIT; \
 		BENCH_OUT=$(BENCH_OUT) go -C bench test -count=1 -p 1 -v -timeout 3h -skip Takeover ./planning ./logs ./compat ./live
 

@@ -26,7 +26,15 @@ func namesIn(t *testing.T, quote string, files ...string) []string {
 	return slices.Compact(names)
 }
 
-// A released metric must stay, so one that leaves the code fails here until someone removes it from the manual too.
+func TestEveryReleasedMetricIsStillServed(t *testing.T) {
+	served := namesIn(t, `"`, "metrics.go", "gauges.go")
+	for _, name := range namesIn(t, "", "../../test/released/metrics.txt") {
+		if !slices.Contains(served, name) {
+			t.Errorf("%s is no longer served", name)
+		}
+	}
+}
+
 func TestTheManualListsEveryMetric(t *testing.T) {
 	served, listed := namesIn(t, `"`, "metrics.go", "gauges.go"), namesIn(t, "`", "../../docs/metrics.md")
 	if diff := cmp.Diff(served, listed); diff != "" || len(served) == 0 {
