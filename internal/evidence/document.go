@@ -132,7 +132,9 @@ func (s *splitter) readList(items *Value, itemKind string) {
 
 func (s *splitter) readObject(doc *Value, kind string) {
 	if kind == "Event" {
-		s.event(eventFrom(doc))
+		if s.set.reserveObject(doc) {
+			s.event(eventFrom(doc))
+		}
 		return
 	}
 	if kind == "Secret" {
@@ -213,7 +215,11 @@ func (s *splitter) plain(number int, line []byte) bool {
 	text := strings.TrimSpace(string(s.heading))
 	p := &passage{source: s.source, first: number, lines: []string{text}, command: s.command}
 	at := p.value(number, scalar)
-	if len(s.command.Words) > 0 && s.reserveOutput(number, len(text)) {
+	if len(s.command.Words) > 0 {
+		if !s.reserveOutput(number, len(text)) {
+			s.misses = maxMisses // the rest of this command's output is a log
+			return false
+		}
 		if number == s.command.Ref.Line+1 {
 			s.readPrinted(p)
 		}

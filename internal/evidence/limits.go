@@ -40,13 +40,41 @@ func (s *splitter) reserve(line, size, values int) bool {
 	if s.set.held <= MaxDocuments && s.set.values+values <= MaxTotalValues {
 		return true
 	}
-	s.set.values = MaxTotalValues + 1
-	if !s.full {
-		s.full = true
-		s.set.Refuse(s.source, fmt.Sprintf("line %d: documents beyond %d MiB or %d million values in all were searched for messages only",
+	s.full = true
+	s.set.refuseRest(s.source, line)
+	return false
+}
+
+// reserveObject reports whether the set can hold an object. Decoded, it and each item of its lists may be a large struct.
+func (s *Set) reserveObject(doc *Value) bool {
+	const valuesPerObject, valuesPerItem = 24, 4
+	if doc.from.set == nil {
+		return true // live objects have no limit
+	}
+	s.values += valuesPerObject
+	for v := range doc.All() {
+		if v.shape == list {
+			s.values += valuesPerItem * len(v.Kids)
+		}
+	}
+	if s.values > MaxTotalValues {
+		s.refuseRest(doc.from.source, int(doc.line))
+	}
+	return s.values <= MaxTotalValues
+}
+
+func (s *Set) refuseRest(source string, line int) {
+	s.values = MaxTotalValues + 1
+	if !s.isRefused(source) {
+		s.Refuse(source, fmt.Sprintf("line %d: documents beyond %d MiB or %d million values in all were not read",
 			line, MaxDocuments>>20, MaxTotalValues/1_000_000))
 	}
-	return false
+}
+
+// isRefused reports whether the source, which is the one being read, has been refused.
+func (s *Set) isRefused(source string) bool {
+	last := len(s.unread) - 1
+	return last >= 0 && s.unread[last].Source == source && s.unread[last].Refused
 }
 
 // reserveOutput reports whether the set can hold one more line of a command's output.
@@ -54,6 +82,8 @@ func (s *splitter) reserveOutput(line, size int) bool {
 	if len(s.set.output) < MaxOutput {
 		return s.reserve(line, size, 0)
 	}
-	s.set.Refuse(s.source, fmt.Sprintf("line %d: commands' output beyond %d lines in all was searched for messages only", line, MaxOutput))
+	if !s.set.isRefused(s.source) {
+		s.set.Refuse(s.source, fmt.Sprintf("line %d: commands' output beyond %d lines in all was searched for messages only", line, MaxOutput))
+	}
 	return false
 }

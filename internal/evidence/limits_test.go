@@ -23,6 +23,17 @@ func TestSmallInputsThatWouldTakeMuchMemoryAreRefused(t *testing.T) {
 	}
 }
 
+func TestEmptyObjectsCountForWhatTheyDecodeTo(t *testing.T) {
+	s := NewSet(testPhrases)
+	s.values = MaxTotalValues - 5000
+	if err := s.Read("f", strings.NewReader("apiVersion: v1\nkind: PodList\nitems:\n"+strings.Repeat("- {}\n", 1000))); err != nil {
+		t.Fatal(err)
+	}
+	if f := s.Facts(); len(f.Pods) > 200 || len(f.Unread) != 1 || !f.Unread[0].Refused {
+		t.Errorf("%d pods, unread %+v", len(f.Pods), f.Unread)
+	}
+}
+
 func TestDocumentsPastTheTotalAreRefusedAndStillSearched(t *testing.T) {
 	s := NewSet(testPhrases)
 	s.values = MaxTotalValues - 5

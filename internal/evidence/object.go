@@ -82,7 +82,9 @@ func (s *Set) addObject(kind string, doc *Value, form Form) *object {
 		Origin: Origin{Form: form, Age: parseAge(doc.Str("row", "AGE")), doc: doc},
 		kind:   kind, namespace: doc.Str("metadata", "namespace"), name: doc.Str("metadata", "name"),
 	}
-	s.objects = append(s.objects, o)
+	if s.reserveObject(doc) {
+		s.objects = append(s.objects, o)
+	}
 	return o
 }
 

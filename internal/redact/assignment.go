@@ -81,6 +81,8 @@ func secretAfter(line string, nameAt span) (span, bool) {
 	bareJSON := !quoted && isQuote(line[nameAt.to]) && between == colon
 	switch text := value.of(line); {
 	case quoted, between == element:
+	case len(text) > longestValue && !strings.HasPrefix(text, encodedCertificate):
+		return value, true // to judge each name inside it would take quadratic time
 	case bareJSON, opensStructure(text) && between == colon:
 		return span{}, false // hideByPlace has dealt with it
 	case between == space && !isFlag && !looksChosen(text):
@@ -92,6 +94,8 @@ func secretAfter(line string, nameAt span) (span, bool) {
 	}
 	return value, isSecret(name, level, value.of(line))
 }
+
+const longestValue = 4096 // bytes
 
 var linePrefix = regexp.MustCompile(`^[\s#>+-]*(?:(?:export|ENV) )?$`)
 
@@ -151,7 +155,7 @@ func valueAt(line string, at int, between separator) (value span, quoted bool) {
 	value = span{at, len(line)}
 	switch {
 	case between == element:
-		if end := strings.Index(line[at:], "</"); end >= 0 {
+		if end := strings.Index(line[at:min(len(line), at+longestValue)], "</"); end >= 0 {
 			return span{at, at + end}, false
 		}
 		return span{at, at}, false // as in "--token <token> --v 2"

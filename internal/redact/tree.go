@@ -57,7 +57,7 @@ type level struct {
 }
 
 func parseTree(text string) *tree {
-	t := &tree{text: text, nodes: make([]node, 1, 4)}
+	t := &tree{text: text, nodes: make([]node, 1, 4+strings.Count(text, "\n"))}
 	document := t.add(0, node{})
 	var open, inComment []level // comments have levels of their own, so that one does not end the block around it
 	wasComment := false
