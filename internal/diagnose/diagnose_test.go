@@ -178,8 +178,9 @@ func TestKarpenterExamplesHaveNoErrors(t *testing.T) {
 func FuzzDiagnose(f *testing.F) {
 	for _, fixtures := range loadFixtures(f) {
 		for name, files := range fixtures {
-			if strings.HasPrefix(name, "fails") {
-				f.Add(joined("", "")(files)[0].data)
+			// Small seeds are quick to run and to minimise.
+			if seed := joined("", "")(files)[0].data; strings.HasPrefix(name, "fails") && len(seed) <= 1000 {
+				f.Add(seed)
 			}
 		}
 	}

@@ -46,6 +46,8 @@ func separatorAfter(line string, name span) (separator, int) {
 	at = skip(line, at, isBlank)
 	rest := line[at:]
 	switch {
+	case strings.HasPrefix(rest, ":: "): // base64 in LDIF
+		return equals, at + len(":: ")
 	case rest == "", strings.HasPrefix(rest, "::"), strings.HasPrefix(rest, "://"), strings.HasPrefix(rest, "=="):
 		return noSeparator, 0
 	case strings.HasPrefix(rest, "=>"), strings.HasPrefix(rest, ":="):
@@ -77,7 +79,6 @@ func secretAfter(line string, nameAt span) (span, bool) {
 		return span{}, false
 	}
 	value, quoted := valueAt(line, at, between)
-	first := isFirstInLine(line, nameAt.from)
 	bareJSON := !quoted && isQuote(line[nameAt.to]) && between == colon
 	switch text := value.of(line); {
 	case quoted, between == element:
@@ -85,12 +86,15 @@ func secretAfter(line string, nameAt span) (span, bool) {
 		return value, true // to judge each name inside it would take quadratic time
 	case bareJSON, opensStructure(text) && between == colon:
 		return span{}, false // hideByPlace has dealt with it
-	case between == space && !isFlag && !looksChosen(text):
+	case between == space && !isFlag && !looksChosen(text) && !isTableRow(line, nameAt, value):
 		return span{}, false
 	case between == colon && isProse(line, nameAt, value, level):
 		return span{}, false
-	case first && level >= secret && !isFlag && between != space && !isPlaceholder(text) && !isMasked(text):
-		value.to = max(value.to, endOfPhrase(line, value.to)) // a password can have several words
+	case level < secret, isFlag, between == space, isPlaceholder(text), isMasked(text):
+	case isVariable(name) && nameAt.from > 0 && isQuote(line[nameAt.from-1]): // as in "NAME=two words"
+		value.to = endOfPhrase(line[:closingQuote(line[:min(len(line), value.to+longestValue)], nameAt.from-1)], value.to)
+	case isFirstInLine(line, nameAt.from), strings.HasSuffix(line[:nameAt.from], "export "):
+		value.to = endOfPhrase(line, value.to) // a password can have several words
 	}
 	return value, isSecret(name, level, value.of(line))
 }
@@ -102,6 +106,11 @@ var linePrefix = regexp.MustCompile(`^[\s#>+-]*(?:(?:export|ENV) )?$`)
 func isFirstInLine(line string, at int) bool {
 	const longestPrefix = 200
 	return at < longestPrefix && linePrefix.MatchString(line[:at])
+}
+
+// isTableRow reports whether a line is a variable and its value in two columns.
+func isTableRow(line string, name, value span) bool {
+	return isVariable(name.of(line)) && line[name.to:value.from] != " " && has(value.of(line), isLower)
 }
 
 func opensStructure(value string) bool {
@@ -182,7 +191,7 @@ func endsString(line string, at int) bool {
 	return strings.IndexByte(",]} \r", line[at+1]) >= 0 && at < farthest && strings.Count(line[:at], line[at:at+1])%2 == 1
 }
 
-var placeholderAhead = regexp.MustCompile(`^(?:<[A-Za-z _-]+>|<set to the key |\$?\{\{[^{}]{0,200}\}\}|\$\{[\w.]+\}|\$\([a-zA-Z_]|\([a-z ]+\)|\d+ bytes\b)`)
+var placeholderAhead = regexp.MustCompile(`^(?:<[a-z _-]+>|<[A-Z _-]+>|<set to the key |\$?\{\{[^{}]{0,200}\}\}|\$\{[\w.]+\}|\$\([a-zA-Z_]|\([a-z ]+\)|\d+ bytes\b)`)
 
 // endOfWord returns where a value without quotes ends. Punctuation ends it only if it could not be part of a password.
 func endOfWord(line string, from int) int {
@@ -209,7 +218,7 @@ var phraseEnd = regexp.MustCompile(`^[;&,"'\\]|\s+(?:#|&&|\|\|?\s|\\\s*$|--?[A-Z
 
 // endOfPhrase returns where the words end that follow line[:at]: at a comment, a flag, another assignment or another command.
 func endOfPhrase(line string, at int) int {
-	rest := line[at:]
+	rest := line[min(at, len(line)):min(at+longestValue, len(line))]
 	if found := phraseEnd.FindStringIndex(rest); found != nil {
 		rest = rest[:found[0]]
 	}

@@ -19,18 +19,19 @@ var patternWords = strings.NewReplacer(
 	"…", `(?:[^|;&]*?\s)??`,
 )
 
+// newPattern takes hints that are separated by commas.
 func newPattern(hints, text string, accept func(string) bool) pattern {
-	return pattern{strings.Split(hints, "|"), regexp.MustCompile(patternWords.Replace(text)), accept}
+	return pattern{strings.Split(hints, ","), regexp.MustCompile(patternWords.Replace(text)), accept}
 }
 
 // commands take a secret without a name that says so.
 var commands = []pattern{
 	newPattern(" -p", `\b(?:login|sshpass|mongo\w*|useradd|usermod|subscription-manager)\s…-p[\s=]*ARG`, nil),
-	newPattern("mysql|mariadb", `\b(?:mysql|mariadb)\w*\s…-pARG`, nil),
+	newPattern("mysql,mariadb", `\b(?:mysql|mariadb)\w*\s…-pARG`, nil),
 	newPattern("-p ", `(?:^|\s)-p\s+ARG`, func(v string) bool { return looksGenerated(v) && !strings.ContainsAny(v, "/{") }),
 	newPattern("redis-cli", `\bredis-cli\s…-a\s+ARG`, nil),
 	newPattern("ldap", `\bldap\w+\s…-w\s*ARG`, nil),
-	newPattern("ipmitool|sqlcmd|zip ", `\b(?:ipmitool|sqlcmd|zip|unzip)\s…-P\s*ARG`, nil),
+	newPattern("ipmitool,sqlcmd,zip ", `\b(?:ipmitool|sqlcmd|zip|unzip)\s…-P\s*ARG`, nil),
 	newPattern("htpasswd", `\bhtpasswd\s+-\w*b\w*\s+(?:\S+\s+){1,2}ARG\s*(?:$|[|;&>)])`, nil),
 	newPattern("pass:", `\s-pass\w*\s+["']?pass:([^\s"']+)`, nil),
 	newPattern("-code", `register\b…--?code[\s=]+ARG`, nil),
@@ -40,10 +41,10 @@ var commands = []pattern{
 	newPattern("--from-literal", `--from-literal[\s=]+["'][\w.-]+=([^"']+)`, nil),
 	newPattern("net user", `\bnet user\s+\S+\s+ARG`, func(v string) bool { return v[0] != '/' }),
 	newPattern("SecureString", `ConvertTo-SecureString\s+(?:-String\s+)?ARG`, nil),
-	newPattern("IDENTIFIED|identified|PASSWORD '", `(?:(?i:identified by)|PASSWORD)\s+('[^']*')`, nil),
+	newPattern("IDENTIFIED,identified,PASSWORD '", `(?:(?i:identified by)|PASSWORD)\s+('[^']*')`, nil),
 
 	// A user and a password in one argument.
-	newPattern("-u|u |-U|-proxy-user|creds", `(?:^|\s)(?:-[a-zA-Z]{0,4}u|-U|--user|--proxy-user|--[a-z-]*creds)[\s=]*(?:"[\w.@\\$-]*:([^"]+)"|'[\w.@\\$-]*:([^']+)'|[\w.@\\$-]*:([^\s"']+))`,
+	newPattern("-u,u ,-U,-proxy-user,creds", `(?:^|\s)(?:-[a-zA-Z]{0,4}u|-U|--user|--proxy-user|--[a-z-]*creds)[\s=]*(?:"[\w.@\\$-]*:([^"]+)"|'[\w.@\\$-]*:([^']+)'|[\w.@\\$-]*:([^\s"']+))`,
 		func(v string) bool {
 			return !all(v, isDigit) && !strings.HasPrefix(v, "//") && !kubernetesUser.MatchString(v)
 		}),
@@ -51,14 +52,14 @@ var commands = []pattern{
 	newPattern("chpasswd", `\bchpasswd\s…<<<\s*["']?[\w.$-]+:([^"']+)`, nil),
 
 	// A secret on standard input, or written to a file that is named for it.
-	newPattern("stdin|passwd|with-token", `\b(?:echo|printf)\s+(?:-\w+\s+)?ARG\s*\|[^|;&]*(?:-stdin|--with-token|\bpasswd)\b`, nil),
-	newPattern("echo |printf ", `\b(?:echo|printf)\s+(?:-\w+\s+)?ARG\s*(?:>|\|\s*(?:sudo )?tee)\s*\S*(?i:token|secret|password|[._/-]key)(?:\.txt)?(?:[\s"']|$)`, nil),
+	newPattern("stdin,passwd,with-token", `\b(?:echo|printf)\s+(?:-\w+\s+)?ARG\s*\|[^|;&]*(?:-stdin|--with-token|\bpasswd)\b`, nil),
+	newPattern("echo ,printf ", `\b(?:echo|printf)\s+(?:-\w+\s+)?ARG\s*(?:>|\|\s*(?:sudo )?tee)\s*\S*(?i:token|secret|password|[._/-]key)(?:\.txt)?(?:[\s"']|$)`, nil),
 
 	// A name and a value with only space between them, as in .netrc.
 	newPattern("password", `\b(?:login|machine)\s+\S+\s+password\s+ARG`, nil),
-	newPattern("pass|auth", `^\s*(?:password|requirepass|masterauth)\s+ARG\s*$`, looksChosen),
-	newPattern("assword |assphrase ", `\b[Pp]ass(?:word|phrase)\s+(?:(?:is|was|to)\s+)?ARG`, looksChosen),
-	newPattern("oken |ecret |key ", `\b(?:[Tt]oken|[Ss]ecret|key)\s+(?:is\s+)?ARG`, func(v string) bool { return all(v, isAlphanumeric) && looksGenerated(v) }),
+	newPattern("pass,auth", `^\s*(?:password|requirepass|masterauth)\s+ARG\s*$`, looksChosen),
+	newPattern("assword ,assphrase ", `\b[Pp]ass(?:word|phrase)\s+(?:(?:is|was|to)\s+)?ARG`, looksChosen),
+	newPattern("oken ,ecret ,key ", `\b(?:[Tt]oken|[Ss]ecret|(?:api)?key)\s+(?:is\s+)?ARG`, func(v string) bool { return all(v, isAlphanumeric) && looksGenerated(v) }),
 	newPattern("earer ", `\b[Bb]earer\s+([\w.~+/-]{8,}=*)`, func(v string) bool { return !all(v, isLower) }),
 	newPattern("Basic ", `\bBasic\s+([A-Za-z0-9+/]{12,}=*)`, func(v string) bool { return !isWords(v) }),
 	newPattern("ookie: ", `\b[Cc]ookie: ([\w.-]+=[^"'\\\r]+)`, nil),
@@ -66,7 +67,11 @@ var commands = []pattern{
 	// A name and a value that are each the value of something else.
 	newPattern("alue=", `(?i)(?:name|key)=["']?[\w./-]*(?:password|passwd|secret|token|api_?key)["']?[\s,]+\w*value=("[^"]*"|'[^']*'|[^\s"',]+)`, nil),
 
-	newPattern("hooks.slack.com|/webhook", `(?:hooks\.slack\.com/\w+|discord(?:app)?\.com/api/webhooks|office\.com/webhook\w*)/([\w/@-]+)`, nil),
+	newPattern("| ", `\|\s*[\w.-]*(?i:password|passwd|_pass|secret|token)\s*\|\s*([^\s|]+)\s*\|`, looksChosen), // a row in Markdown
+
+	// The path of a webhook's URL is its secret.
+	newPattern("WEBHOOK,ebhookU,ebhook_u", `(?i:webhook(?:_?url)?)["']?\s*[:=]\s*["']?https://[\w.-]+/([^\s"']+)`, nil),
+	newPattern("hooks.slack.com,/webhook", `(?:hooks\.slack\.com/\w+|discord(?:app)?\.com/api/webhooks|office\.com/webhook\w*)/([\w/@-]+)`, nil),
 }
 
 // kubernetesUser matches what follows "system:" in the name of a user.

@@ -14,9 +14,9 @@ var forms = []pattern{
 	newPattern("eyJ", `\b(eyJ[\w-]{8,}\.[\w-]{8,}(?:\.[\w-]*)?)`, nil), // JSON web token
 	newPattern("PRIVATE KEY", `-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----((?:[A-Za-z0-9+/= ]|\\+[nr]){16,})`, nil),
 	newPattern("k8s-aws-v1.", `k8s-aws-v1\.([\w-]{16,})`, nil),
-	newPattern("AKIA|ASIA", `\b(A[KS]IA[A-Z0-9]{16})\b`, nil),                                          // AWS access key id
+	newPattern("AKIA,ASIA", `\b(A[KS]IA[A-Z0-9]{16})\b`, nil),                                          // AWS access key id
 	newPattern("Q~", `([\w.~-]{3}\dQ~[\w.~-]{30,})`, nil),                                              // Entra client secret
-	newPattern("$1$|$2|$5$|$6$|$y$|$a", `(\$(?:[156y]|2[abxy]|apr1|argon2\w+)\$[\w./$=,+]{16,})`, nil), // password hash
+	newPattern("$1$,$2,$5$,$6$,$y$,$a", `(\$(?:[156y]|2[abxy]|apr1|argon2\w+)\$[\w./$=,+]{16,})`, nil), // password hash
 	newPattern("K10", `\bK10[0-9a-f]{64}::\w+:(\w+)`, nil),                                             // k3s token
 	newPattern(".atlasv1.", `(\w+\.atlasv1\.[\w-]+)`, nil),                                             // Terraform token
 }
@@ -195,27 +195,4 @@ func replaceRuns(line string, belongs func(byte) bool, shortest int, replace fun
 		at = run.to
 	}
 	return out.String()
-}
-
-var (
-	keyStart = regexp.MustCompile(`-----BEGIN [A-Z0-9 ]*(?:PRIVATE KEY|Static key)[A-Z0-9 ]*-----["'\s]*$`)
-	keyLine  = regexp.MustCompile(`[A-Za-z0-9+/=]+(["'\s]*)$`)
-)
-
-// hidePrivateKeys hides PEM bodies, even when each line has a log's prefix or the end is cut off.
-func hidePrivateKeys(lines []string) {
-	const longestKey = 120 // lines
-	left := 0
-	for i, line := range lines {
-		switch {
-		case strings.Contains(line, "-----BEGIN ") && keyStart.MatchString(line):
-			left = longestKey
-		case left == 0:
-		case strings.Contains(line, "-----END "):
-			left = 0
-		default:
-			left--
-			lines[i] = keyLine.ReplaceAllString(line, Mask+"$1")
-		}
-	}
 }

@@ -19,12 +19,12 @@ const (
 // Names are read as words, so that DB_PASSWORD_2, dbPassword and --db-password are alike.
 var (
 	// These also count at the end of a longer word, as in PGPASSWORD.
-	passwordEndings = []string{"password", "passwd", "passphrase", "passcode", "pwd"}
+	passwordEndings = []string{"password", "passwd", "passphrase", "passcode", "pass", "pwd", "pw"}
 	secretEndings   = []string{"secret", "token", "credential", "connectionstring", "dockerconfigjson", "dockercfg"}
 
 	// These are too short or too common to count inside a word.
-	passwordWords = setOf("pass pw pword pswd passw psw dbpass userpass rootpass adminpass requirepass storepass keypass sshpass bindpw rootpw")
-	secretWords   = setOf("auth authorization cred psk sig signature cookie salt pepper pin pat sas jwt otp totp bearer mnemonic connstr masterauth")
+	passwordWords = setOf("pword pswd passw psw")
+	secretWords   = setOf("auth authorization cred psk sig signature cookie salt pepper pin pat sas jwt otp totp bearer mnemonic connstr masterauth encrypt")
 	// These are often a URL or the name of a licence.
 	ambiguousWords = setOf("license licence dsn webhook session seed hash")
 
@@ -46,7 +46,7 @@ var (
 	// notSecrets read like the name of a secret, but refer to one or are needed to follow a request.
 	notSecrets = []string{
 		"clienttoken", "nexttoken", "continuationtoken", "idempotencytoken", "skiptoken", "httptoken",
-		"existingsecret", "pullsecret", "mountablesecret", "awsauth", "oldpwd",
+		"existingsecret", "pullsecret", "mountablesecret", "awsauth", "oldpwd", "bypass", "compass",
 	}
 )
 
@@ -107,6 +107,9 @@ func secrecyOf(name string) secrecy {
 	}
 	if descriptions[words[last]] {
 		return public
+	}
+	if isVariable(name) && (words[last] == "license" || words[last] == "licence") {
+		return secret
 	}
 	level := public
 	for i := range words {
@@ -176,7 +179,7 @@ var (
 	placeholder = regexp.MustCompile(`^(?:` +
 		`[|>][-+0-9]{0,2}|[{\[(<]|\{\}|\[\]|\*+|\.\.\.|~|` + // the start of a structure, or nothing
 		`\$[A-Z_][A-Z0-9_]*|\$\{[\w.]+\}|\$\([a-zA-Z_][\w-]*(?:[ )].*)?|\$?\{\{.*\}\}|` + // a variable, a command's output or a template
-		`<[A-Za-z _-]+>|<set to the key .*|\(sensitive(?: value)?\)|\(known after apply\)|\d+ bytes|` + // what tools print instead
+		`<[a-z _-]+>|<[A-Z _-]+>|<set to the key .*|\(sensitive(?: value)?\)|\(known after apply\)|\d+ bytes|` + // what tools print instead
 		`(?i:true|false|yes|no|on|off|null|nil|none|enabled|disabled|required|optional|\[?redacted\]?)|` +
 		`(?:[A-Z]+_)*(?:VALUE|TOKEN|PASSWORD|SECRET|KEY|NAME)` + // a word for the reader to replace
 		`)$`)

@@ -73,8 +73,8 @@ var (
 // visit looks at the children of n, whose own key is given.
 func (p *places) visit(n int32, parent string) {
 	s := p.siblingsUnder(n)
-	previous := int32(0)
-	lastName := "" // for a fragment or a diff, where several names and values are siblings
+	var arguments []string // the plain items so far, which may be a command
+	lastName := ""         // for a fragment or a diff, where several names and values are siblings
 	for child := range p.children(n) {
 		key, above := p.key(child), parent
 		switch {
@@ -90,14 +90,20 @@ func (p *places) visit(n int32, parent string) {
 		default:
 			key = cmp.Or(lastName, s.name)
 		}
-		if keep, hidden := p.judge(child, key, above, s); hidden {
+		isArgument := p.key(child) == "" && !p.isStructure(child)
+		keep, hidden := p.judge(child, key, above, s)
+		switch {
+		case hidden:
 			p.hide(child, keep)
-		} else if p.followsSecretFlag(previous, child) {
+		case isArgument && isSecretArgument(arguments, p.value(child)):
 			p.hide(child, keepNone)
-		} else if p.nodes[child].first != 0 {
+		case p.nodes[child].first != 0:
 			p.visit(child, key)
 		}
-		previous = child
+		if isArgument {
+			const remembered = 12
+			arguments = append(arguments[max(0, len(arguments)-remembered):], p.value(child))
+		}
 	}
 }
 
@@ -125,10 +131,11 @@ func (p *places) judge(n int32, key, parent string, s siblings) (keep func(key s
 	case level == public:
 		return nil, false
 	case p.isStructure(n):
-		// A list or map of secrets. What is under "keys" or "auth" is judged by its own names.
+		// A list or map of secrets. A map under "keys" or "auth" is judged by its own names.
 		words := wordsOf(key, nil)
 		last := words[len(words)-1]
-		return describesSecret, level >= secret && (last != "key" || p.nodes[n].first != 0 && p.key(p.nodes[n].first) == "") && !secretWords[last]
+		isList := p.nodes[n].first != 0 && p.key(p.nodes[n].first) == ""
+		return describesSecret, level >= secret && (isList || last != "key" && !secretWords[last])
 	case isBlockScalar(value):
 		return keepNone, level >= secret
 	}
@@ -146,17 +153,16 @@ func holdsPrivateKey(parent string) bool {
 	return strings.HasSuffix(parent, "ca") || strings.HasSuffix(parent, "serviceaccount") || parent == "clientidentity"
 }
 
-// followsSecretFlag reports whether two items of a list of arguments are a flag and its secret value.
-func (p *places) followsSecretFlag(flag, n int32) bool {
-	if flag == 0 || p.key(flag) != "" || p.key(n) != "" || p.nodes[n].opens {
+// isSecretArgument reports whether an item of a list is the secret value of the flag before it.
+func isSecretArgument(earlier []string, value string) bool {
+	if len(earlier) == 0 || strings.HasPrefix(value, "-") {
 		return false
 	}
-	name, value := p.value(flag), p.value(n)
-	if !strings.HasPrefix(name, "-") || !all(name, isNameByte) || strings.HasPrefix(value, "-") {
+	if flag := earlier[len(earlier)-1]; !strings.HasPrefix(flag, "-") || !all(flag, isNameByte) {
 		return false
 	}
-	joined := name + " " + value
-	return hideAssignments(hideInCommands(joined)) != joined
+	command := strings.Join(earlier, " ") + " " + value
+	return !strings.HasSuffix(hideAssignments(hideInCommands(command)), " "+value)
 }
 
 // isStructure reports whether a node's value is in the nodes under it.
@@ -233,8 +239,9 @@ func (p *places) hideLine(at int, marked bool, with string) {
 	line, _, _ := strings.Cut(p.text[start:], "\n")
 	line = strings.TrimRight(line, "\r")
 	indent := skip(line, 0, isBlank)
+	indent = skip(line, indent+logPrefixLength(line[indent:]), isBlank)
 	if marked {
-		indent = skip(line, 0, func(c byte) bool { return isBlank(c) || c == '#' || c == '+' || c == '-' })
+		indent = skip(line, indent, func(c byte) bool { return isBlank(c) || c == '#' || c == '+' || c == '-' })
 		with = strings.TrimPrefix(with, "# ")
 	}
 	p.changes = append(p.changes, change{span{start + indent, start + len(line)}, with})

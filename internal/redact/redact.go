@@ -6,7 +6,7 @@
 //   - its place in a document, such as the data of a Secret (tree.go, place.go)
 //   - its name, such as DB_PASS or --token (name.go, assignment.go)
 //   - the command or address that it is part of, such as docker login -p (command.go)
-//   - its form, such as a private key or a long random string (form.go)
+//   - its form, such as a private key or a long random string (form.go, multiline.go)
 //
 // Text inside JSON strings and base64 is decoded and treated the same.
 package redact
@@ -80,6 +80,7 @@ func redact(text string, depth int) string {
 	}
 	lines := strings.Split(hideByPlace(text), "\n")
 	hidePrivateKeys(lines)
+	hideOpenSecrets(lines)
 	command := "" // the earlier lines of a command that goes on after a backslash
 	for i, line := range lines {
 		redacted, ok := strings.CutPrefix(redactLine(command+line, depth), command)

@@ -2,6 +2,7 @@ package redact
 
 import (
 	"iter"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -66,6 +67,8 @@ func parseTree(text string) *tree {
 		start, end := from, from+len(strings.TrimRight(line, " \t\r"))
 		from += len(line) + 1
 		at := skip(text[:end], start, isBlank)
+		prefix := logPrefixLength(text[at:end])
+		start, at = start+prefix, skip(text[:end], at+prefix, isBlank) // columns leave the prefix out
 		switch {
 		case at == end:
 		case text[start:end] == "---":
@@ -87,6 +90,17 @@ func parseTree(text string) *tree {
 		}
 	}
 	return t
+}
+
+var logPrefix = regexp.MustCompile(`^(?:(?:[A-Z][a-z]{2} +\d+ [\d:.]+|\d{4}-[\dT:.+Z-]+|\[ *[\d.]+\])(?: \S+)? \S+\[\d+\]:|\d{4}-\d\d-\d\dT[\d:.]+Z) `)
+
+// logPrefixLength measures what the journal or a CI job puts before a line of a document that a script printed.
+func logPrefixLength(line string) int {
+	head := line[:min(len(line), 160)]
+	if !strings.Contains(head, "]: ") && !strings.Contains(head, "Z ") {
+		return 0
+	}
+	return len(logPrefix.FindString(head))
 }
 
 // hasDiffMark tells a line that a diff adds or removes from an item of a list, which has fewer spaces after its dash.
