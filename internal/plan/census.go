@@ -29,10 +29,13 @@ type label struct{ key, value string }
 // kin is all the pods of one shape.
 type kin struct {
 	shape  *cluster.Shape
+	sample *cluster.Pod // nil for a DaemonSet's template
 	size   pack.Size
 	nodes  []int32   // one entry for each pod that is on a node and staying
 	in     []*census // those that count it
 	daemon *daemon
+	// largerSibling is zero unless other pods of the same template request more.
+	largerSibling resizable
 	// portRules keep its host ports to itself.
 	portRules []rule
 }
@@ -98,18 +101,18 @@ func (pop *population) kinOf(pod *cluster.Pod) *kin {
 				ID: pod.Shape.ID, Namespace: pod.Namespace, Labels: pod.Labels,
 				Requests: pod.Shape.Requests, Amounts: pod.Shape.Amounts, Rules: pod.Shape.Rules,
 			}
-			pop.byPod[pod] = pop.add(own)
+			pop.byPod[pod] = pop.add(own, pod)
 		}
 		return pop.byPod[pod]
 	}
 	if k := pop.byShape[pod.Shape]; k != nil {
 		return k
 	}
-	return pop.add(pod.Shape)
+	return pop.add(pod.Shape, pod)
 }
 
-func (pop *population) add(shape *cluster.Shape) *kin {
-	k := &kin{shape: shape}
+func (pop *population) add(shape *cluster.Shape, sample *cluster.Pod) *kin {
+	k := &kin{shape: shape, sample: sample}
 	pop.kins, pop.byShape[shape] = append(pop.kins, k), k
 	return k
 }

@@ -81,7 +81,7 @@ func (p *planner) findDaemons() {
 		}
 		spec := &ds.Spec.Template.Spec
 		d.placement = p.placementOf(constraint.ForPod(spec.NodeSelector, spec.Affinity), daemonTolerations(spec), false)
-		d.kin = p.add(shape)
+		d.kin = p.add(shape, nil)
 		d.kin.daemon = d
 		p.daemons = append(p.daemons, d)
 	}

@@ -55,7 +55,7 @@ func (r *run) gather(pods []*cluster.Pod) {
 	byClass := map[*class]*demand{}
 	var last *demand
 	for i, pod := range pods {
-		if i == 0 || pod.Shape != pods[i-1].Shape || r.byPod != nil || len(r.successors) > 0 || len(pod.Spec.Volumes)+len(pods[i-1].Spec.Volumes) > 0 {
+		if i == 0 || pod.Shape != pods[i-1].Shape || r.byPod != nil || r.mayGrow || len(pod.Spec.Volumes)+len(pods[i-1].Spec.Volumes) > 0 {
 			c := r.classOf(pod)
 			if last = byClass[c]; last == nil {
 				last = &demand{class: c}

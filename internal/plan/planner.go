@@ -37,7 +37,7 @@ type planner struct {
 
 	claimUses    map[types.NamespacedName]claimUse
 	driverLabels map[string]driverLabels // by pool
-	successors   map[*corev1.Pod]resizable
+	mayGrow      bool                    // the successor of some pod may be larger than the pod
 	volumes      map[string]*volumeNeeds
 	podNeeds     map[*corev1.Pod]*volumeNeeds
 	noVolumes    *volumeNeeds
@@ -63,7 +63,6 @@ func newPlanner(s *cluster.Snapshot, opts Options, subjects []*cluster.Pod, pool
 		nodeOf:     make(map[*cluster.Host]*node, len(s.Hosts)),
 		stocks:     map[*catalog.Catalog]*stock{},
 		claimUses:  findSharedClaims(s, subjects),
-		successors: successorSizes(s, subjects),
 		volumes:    map[string]*volumeNeeds{},
 		podNeeds:   map[*corev1.Pod]*volumeNeeds{},
 		profiles:   map[profileKey]*profile{},
@@ -90,6 +89,7 @@ func newPlanner(s *cluster.Snapshot, opts Options, subjects []*cluster.Pod, pool
 	}
 	p.buildOffers(pools, wishes)
 	p.buildNodes()
+	p.findLargerSiblings()
 	p.buildBudgets()
 	p.declare()
 	return p
@@ -121,11 +121,12 @@ type class struct {
 type classKey struct {
 	kin       *kin
 	volumes   *volumeNeeds
-	successor resizable // zero unless it is larger than the pod
+	successor resizable
 }
 
 func (p *planner) classOf(pod *cluster.Pod) *class {
-	key := classKey{p.kinOf(pod), p.volumesOf(pod), p.successors[pod.Pod]}
+	k := p.kinOf(pod)
+	key := classKey{k, p.volumesOf(pod), p.successorOf(pod, k)}
 	c := p.classes[key]
 	if c == nil {
 		c = p.newClass(key)

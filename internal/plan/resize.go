@@ -32,6 +32,9 @@ type podTemplate struct {
 }
 
 func templateOf(pod *cluster.Pod) (podTemplate, bool) {
+	if pod == nil {
+		return podTemplate{}, false
+	}
 	owner := metav1.GetControllerOfNoCopy(pod.Pod)
 	if owner == nil || owner.UID == "" {
 		return podTemplate{}, false
@@ -45,46 +48,33 @@ func templateOf(pod *cluster.Pod) (podTemplate, bool) {
 	return podTemplate{}, false // other controllers may make pods of any size
 }
 
-// successorSizes returns the requests of the subjects' successors, where they may be larger than the subjects' own.
+// findLargerSiblings records, for each shape, the largest size among the pods of its template if that is above its own.
+// One pod speaks for a shape, whose labels include its template's hash.
+func (p *planner) findLargerSiblings() {
+	largest := map[podTemplate]resizable{}
+	for _, k := range p.kins {
+		if template, ok := templateOf(k.sample); ok {
+			largest[template] = largest[template].atLeast(k.shape)
+		}
+	}
+	p.mayGrow = len(p.s.BeforeResize) > 0
+	for _, k := range p.kins {
+		if template, ok := templateOf(k.sample); ok && largest[template] != (resizable{}).atLeast(k.shape) {
+			k.largerSibling, p.mayGrow = largest[template], true
+		}
+	}
+}
+
+// successorOf returns the least that a moving pod's successor is planned at, or zero if that is the pod's own size.
 //
 // The successor of a pod that was resized in place is made from the template, which is not known. It is planned at
 // the largest of the pod's present size, its size before the resize, and the sizes of the template's other pods.
-func successorSizes(s *cluster.Snapshot, subjects []*cluster.Pod) map[*corev1.Pod]resizable {
-	var moving []*cluster.Pod
-	largest := map[podTemplate]resizable{}
-	for _, pod := range subjects {
-		if pod.Spec.NodeName == "" || pod.Generation == 1 || len(pod.OwnerReferences) == 0 { // the first generation was never resized
-			continue
-		}
-		moving = append(moving, pod)
-		if template, ok := templateOf(pod); ok {
-			largest[template] = resizable{}
-		}
+func (p *planner) successorOf(pod *cluster.Pod, k *kin) resizable {
+	if !p.mayGrow || pod.Spec.NodeName == "" || pod.Generation == 1 { // the first generation was never resized
+		return resizable{}
 	}
-	measure := func(pods []*cluster.Pod) {
-		for _, pod := range pods {
-			template, _ := templateOf(pod)
-			if size, wanted := largest[template]; wanted && size.atLeast(pod.Shape) != size {
-				largest[template] = size.atLeast(pod.Shape)
-			}
-		}
+	if before := p.s.BeforeResize[types.NamespacedName{Namespace: pod.Namespace, Name: pod.Name}]; before != nil {
+		return k.largerSibling.atLeast(before.Shape)
 	}
-	if len(largest) > 0 {
-		measure(s.Pending)
-		for _, h := range s.Hosts {
-			measure(h.Pods)
-		}
-	}
-	sizes := map[*corev1.Pod]resizable{}
-	for _, pod := range moving {
-		template, _ := templateOf(pod)
-		size := largest[template].atLeast(pod.Shape)
-		if before := s.BeforeResize[types.NamespacedName{Namespace: pod.Namespace, Name: pod.Name}]; before != nil {
-			size = size.atLeast(before.Shape)
-		}
-		if size != (resizable{}).atLeast(pod.Shape) {
-			sizes[pod.Pod] = size
-		}
-	}
-	return sizes
+	return k.largerSibling
 }
