@@ -144,7 +144,7 @@ func BenchmarkLargeCluster(b *testing.B) {
 		leaving.Hosts = slices.Clone(s.Hosts)
 		for i := 0; i < len(s.Hosts); i += 10 {
 			h := *s.Hosts[i]
-			h.Claim = &v1.NodeClaim{ObjectMeta: metav1.ObjectMeta{Name: h.Name(), DeletionTimestamp: &metav1.Time{}}}
+			h.Claim = deleted(&v1.NodeClaim{ObjectMeta: metav1.ObjectMeta{Name: h.Name()}})
 			leaving.Hosts[i] = &h
 		}
 		for b.Loop() {

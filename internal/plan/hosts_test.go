@@ -63,7 +63,7 @@ func TestAHostKeepsRoomForDaemonSetsToCome(t *testing.T) {
 func TestThePodsOfALeavingHostArePlanned(t *testing.T) {
 	pool := limited(pt.Pool("default"), "nodes", "1")
 	claim, node := managed("old", pool, choice("c1.x8", "zone-a"))
-	claim.DeletionTimestamp = &metav1.Time{}
+	deleted(claim)
 	daemon := pt.Pods("d", 1, 3000, 0, pt.On("old"))
 	daemon[0].OwnerReferences = []metav1.OwnerReference{{Kind: "DaemonSet", Name: "d"}}
 	equal(t, "types", types(placed(t, world(pool, claim, node, daemon, pt.Pods("a", 2, 900, 0, pt.On("old"))))), []string{"c2.x2"})
@@ -72,7 +72,7 @@ func TestThePodsOfALeavingHostArePlanned(t *testing.T) {
 func TestNothingIsBoughtForAPodThatCannotBeEvicted(t *testing.T) {
 	pool := pt.Pool("default")
 	claim, node := managed("old", pool, choice("c1.x8", "zone-a"))
-	claim.DeletionTimestamp = &metav1.Time{}
+	deleted(claim)
 	protected := func(pod *corev1.Pod) { pod.Annotations = map[string]string{v1.AnnotationDoNotDisrupt: "true"} }
 	wall := &policyv1.PodDisruptionBudget{
 		ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "b"},
