@@ -15,9 +15,10 @@ import (
 	pt "github.com/joinery-sh/joinery/internal/plan/plantest"
 )
 
-func csiNode(name string, limit int32) *storagev1.CSINode {
+// csiNode says how many volumes node n can attach.
+func csiNode(limit int32) *storagev1.CSINode {
 	return &storagev1.CSINode{
-		ObjectMeta: metav1.ObjectMeta{Name: name},
+		ObjectMeta: metav1.ObjectMeta{Name: "n"},
 		Spec:       storagev1.CSINodeSpec{Drivers: []storagev1.CSINodeDriver{{Name: pt.Driver, Allocatable: &storagev1.VolumeNodeResources{Count: &limit}}}},
 	}
 }
@@ -67,19 +68,19 @@ func TestASharedClaimIsOneAttachment(t *testing.T) {
 		equal(t, "types", types(placed(t, c)), []string{"c1.x2", "c1.x2"})
 	})
 	t.Run("on a node that exists", func(t *testing.T) {
-		c := world(small, pt.Node("n", choice("m1.x8", "zone-a"), nil), csiNode("n", 2))
+		c := world(small, pt.Node("n", choice("m1.x8", "zone-a"), nil), csiNode(2))
 		c.AddPods(pt.Pods("reader", 20, 100, 0, withVolume(c, "data"))...)
 		equal(t, "pods", podsOn(placed(t, c)), map[string]int{"n": 20})
 	})
 	t.Run("and none where it is attached", func(t *testing.T) {
-		c := world(small, pt.Node("n", choice("m1.x8", "zone-a"), nil), csiNode("n", 1))
+		c := world(small, pt.Node("n", choice("m1.x8", "zone-a"), nil), csiNode(1))
 		data := withVolume(c, "data")
 		c.AddPods(pt.Pods("writer", 1, 100, 0, data, pt.On("n"))...)
 		c.AddPods(pt.Pods("reader", 1, 100, 0, data)...)
 		equal(t, "pods", podsOn(placed(t, c)), map[string]int{"n": 1})
 	})
 	t.Run("in a what-if", func(t *testing.T) {
-		c := world(small, pt.Node("n", choice("m1.x8", "zone-a"), nil), csiNode("n", 1))
+		c := world(small, pt.Node("n", choice("m1.x8", "zone-a"), nil), csiNode(1))
 		c.AddPods(pt.Pods("a", 2, 100, 0, withVolume(c, "data"))...)
 		c.AddPods(pt.Pods("b", 1, 100, 0, withVolume(c, "other"))...)
 		s := c.Snapshot()
@@ -132,7 +133,7 @@ func TestAVolumeThatIsStillAttachedCounts(t *testing.T) {
 			Spec:       storagev1.VolumeAttachmentSpec{Attacher: pt.Driver, NodeName: "n", Source: storagev1.VolumeAttachmentSource{PersistentVolumeName: &volume}},
 		}
 	}
-	c := world(pt.Pool("default"), pt.Node("n", choice("m1.x8", "zone-a"), nil), csiNode("n", 3), attachment("used"), attachment("left"))
+	c := world(pt.Pool("default"), pt.Node("n", choice("m1.x8", "zone-a"), nil), csiNode(3), attachment("used"), attachment("left"))
 	withVolume(c, "left")
 	c.AddPods(pt.Pods("running", 1, 100, 0, withVolume(c, "used"), pt.On("n"))...)
 	for _, name := range []string{"a", "b"} {
@@ -142,7 +143,7 @@ func TestAVolumeThatIsStillAttachedCounts(t *testing.T) {
 }
 
 func TestNewNodesAttachNoMoreThanTheirTypeReports(t *testing.T) {
-	c := world(pt.Pool("default", pt.In(typeName, "m1.x16")), pt.Node("n", choice("m1.x16", "zone-b"), nil), csiNode("n", 2)) // listed with 10
+	c := world(pt.Pool("default", pt.In(typeName, "m1.x16")), pt.Node("n", choice("m1.x16", "zone-b"), nil), csiNode(2)) // listed with 10
 	for i := range 6 {
 		name := "db" + strconv.Itoa(i)
 		c.AddPods(pt.Pods(name, 1, 100, 0, withVolume(c, name))...)
