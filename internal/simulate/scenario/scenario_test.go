@@ -85,7 +85,7 @@ func TestEachExampleTellsItsStory(t *testing.T) {
 	}
 }
 
-const basics = `
+const objects = `
 apiVersion: karpenter.sh/v1
 kind: NodePool
 metadata: {name: general}
@@ -105,14 +105,16 @@ spec:
     spec:
       containers: [{name: web, image: web, resources: {limits: {cpu: 1}}}]
 ---
-apiVersion: joinery.sh/v1
+`
+
+const heading = `apiVersion: joinery.sh/v1
 kind: Scenario
 duration: 30m
 timeline:
 `
 
 func parse(timeline string) *manifest.Set {
-	return manifest.Parse("s.yaml", []byte(basics+timeline), manifest.Options{})
+	return manifest.Parse("s.yaml", []byte(objects+heading+timeline), manifest.Options{})
 }
 
 func TestAPatchBuildsOnWhatCameBefore(t *testing.T) {
@@ -164,9 +166,13 @@ func TestAMistakeIsFoundBeforeAnythingRuns(t *testing.T) {
 func FuzzPrepare(f *testing.F) {
 	f.Add("- {at: 1m, scale: {deployment/web: 3}, patch: {nodepool/general: {spec: {weight: 5}}}, delete: [deployment/web]}")
 	f.Add("- {apply: [{apiVersion: v1, kind: Namespace, metadata: {name: a}}], inject: {cause: slow-boot}, hang: {}}")
-	offers := simtest.Catalog()
+	f.Add("- {at: 2m, patch: {deployment/web: {spec: {template: {metadata: {annotations: {fake.joinery.sh/stuck: unready}}}}}}}")
+	f.Add("- {at: 3m, image: b, restart: 5s, kill: {pool: general, zone: zone-a, count: 1}}\n- {at: 4m, mend: all, say: done}")
+	offers, base := simtest.Catalog(), parse("") // checking the pool would take most of each run
 	f.Fuzz(func(t *testing.T, timeline string) {
-		script := scenario.Prepare(parse(timeline))
+		set, alone := *base, manifest.Parse("s.yaml", []byte(heading+timeline), manifest.Options{})
+		set.Scenario, set.Problems = alone.Scenario, alone.Problems
+		script := scenario.Prepare(&set)
 		script.CheckFaults(offers)
 		for _, p := range script.Problems {
 			if p.File != "s.yaml" || p.Reason == "" {
