@@ -22,6 +22,8 @@ const (
 	bindingTime, bindingPause = 3 * time.Second, time.Second
 	// longestSeating bounds the time between two passes while a round hangs.
 	longestSeating = 30 * time.Second
+	// nominationLife is how long after a node is initialized a nomination to it may stand. The node opens in half that time.
+	nominationLife = time.Minute
 )
 
 // wantsSeats reports whether a host should be cordoned when it registers.
@@ -71,8 +73,9 @@ func (l *Loop) takingSeats(toSeat []*cluster.Host) bool {
 	return !l.due(p.pass.at.Add(longestSeating))
 }
 
-// withdrawNominations clears Joinery's nominations that a plan does not bear out. kube-scheduler would go on keeping
-// that room from other pods. s is the snapshot that the plan was made from, so a nomination written since then stays.
+// withdrawNominations clears Joinery's nominations that a plan does not bear out, or that kube-scheduler has not taken up.
+// It would go on keeping that room from other pods, and pods nominated for one node can keep each other off it, since
+// they count towards its topology spread. s is the snapshot that the plan was made from, so a nomination written since then stays.
 func (l *Loop) withdrawNominations(s *cluster.Snapshot, result plan.Result) {
 	const key = "nominations"
 	if l.settings.DryRun || l.settings.Seating == lifecycle.SeatOff || l.provisioning.seating > 0 || !l.free(key) {
@@ -80,9 +83,13 @@ func (l *Loop) withdrawNominations(s *cluster.Snapshot, result plan.Result) {
 	}
 	planned := map[types.UID]string{}
 	for _, placement := range result.Placements {
+		h := placement.Host
+		if h.Node == nil || initialized(h) && !h.Seating() && s.Now.Sub(initializedAt(h)) > nominationLife {
+			continue
+		}
 		for _, pod := range placement.Pods {
-			if node := placement.Host.Node; node != nil && pod.Status.NominatedNodeName != "" {
-				planned[pod.UID] = node.Name
+			if pod.Status.NominatedNodeName != "" {
+				planned[pod.UID] = h.Node.Name
 			}
 		}
 	}
