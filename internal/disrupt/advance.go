@@ -32,7 +32,8 @@ type Progress struct {
 	Actions             []action.Action
 	Wake                time.Time // when a Waiting move may go on although nothing has changed
 
-	cramped bool // it was cancelled for want of room
+	cramped  bool         // it was cancelled for want of room
+	returned *cluster.Pod // it failed because this successor was put on a node that was to go
 }
 
 // Stage says what a Progress does.
@@ -200,6 +201,10 @@ func (v *View) await(p Progress, r record) Progress {
 		hitch = why
 	}
 	if pod := v.uncovered(p.Hosts); pod != nil {
+		p.returned = v.returnedSuccessor(pod, p.Hosts)
+		if p.returned != nil {
+			return v.undo(p, Failed, "the successor of pod "+podName(pod)+" was put on a node that was to go")
+		}
 		hitch = "the successor of pod " + podName(pod) + " is not Ready"
 	}
 	switch late := v.s.Now.Sub(readyAt) > patience; {

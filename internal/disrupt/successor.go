@@ -14,6 +14,7 @@ import (
 	"github.com/joinery-sh/joinery/internal/action"
 	"github.com/joinery-sh/joinery/internal/cluster"
 	"github.com/joinery-sh/joinery/internal/eviction"
+	"github.com/joinery-sh/joinery/internal/removal"
 )
 
 // A pod gets its successor early by being detached from its ReplicaSet: without its template-hash label
@@ -75,16 +76,14 @@ func (v *View) successorMeets(r eviction.Refusal) bool {
 	return least != nil && least.Type == intstr.Int && len(v.siblings(p)) == 0
 }
 
-// detachBlocker names a pod of the host that needs its successor first, and that Joinery is not allowed to detach.
+// detachBlocker names a pod of the host that needs its successor first, and for which that has been tried in vain.
 func (v *View) detachBlocker(h *cluster.Host) (Blocker, bool) {
 	if len(v.in.History.undetachable) == 0 {
 		return Blocker{}, false
 	}
 	for _, p := range h.Pods {
-		if reply, refused := v.in.History.undetachable[ownerOf(p)]; refused && wantsSuccessor(p) && !v.covered(p) {
-			return blocked(BlockedByDoNotDisrupt, "pod %s has %s, and Joinery may not change its labels (%s). "+
-				"Fix: set the chart's rbac.startBeforeEvict to true, or allow the change in the admission policy and restart Joinery",
-				podName(p), v1.AnnotationStartBeforeEvict, reply), true
+		if why, failed := v.in.History.undetachable[ownerOf(p)]; failed && wantsSuccessor(p) && !v.covered(p) {
+			return blocked(BlockedByDoNotDisrupt, "pod %s has %s, and %s", podName(p), v1.AnnotationStartBeforeEvict, why), true
 		}
 	}
 	return Blocker{}, false
@@ -129,6 +128,17 @@ func (v *View) uncovered(hosts []*cluster.Host) *cluster.Pod {
 	for _, p := range movable(hosts...) {
 		if detached(p) && !v.covered(p) {
 			return p
+		}
+	}
+	return nil
+}
+
+// returnedSuccessor returns the successor of a detached pod if kube-scheduler has put it on one of the hosts, or nil.
+func (v *View) returnedSuccessor(pod *cluster.Pod, hosts []*cluster.Host) *cluster.Pod {
+	closed := closedAt(hosts)
+	for _, other := range v.siblings(pod) {
+		if slices.Contains(hosts, other.host) && removal.ToleratesDrain(other.Pod) && !other.CreationTimestamp.Time.Before(closed) {
+			return other.Pod
 		}
 	}
 	return nil

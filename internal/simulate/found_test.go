@@ -5,6 +5,8 @@ import (
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/catalog"
 	"github.com/joinery-sh/joinery/internal/cause"
@@ -119,13 +121,40 @@ func TestNoPodIsBoundToANodeThatIsOpening(t *testing.T) {
 	settings.Seating = lifecycle.SeatByBinding
 	for down, want := range map[time.Duration]bool{time.Second: true, time.Minute: false} {
 		w := simtest.Start(t, simulate.Config{Settings: &settings}, simtest.Pool("general"), simtest.Deployment("web", 30, 100, 128))
-		for !slices.ContainsFunc(w.Claims(), func(c *v1.NodeClaim) bool { return c.Status.Conditions.IsTrue(v1.ConditionInitialized) }) {
+		initialized := func(c *v1.NodeClaim) bool { return c.Status.Conditions.IsTrue(v1.ConditionInitialized) }
+		for !slices.ContainsFunc(w.Claims(), initialized) {
 			w.Run(time.Millisecond)
 		}
+		first := w.Claims()[slices.IndexFunc(w.Claims(), initialized)].Name
 		w.Restart(down)
 		simtest.Settle(t, w, 5*time.Minute)
-		if bound := slices.ContainsFunc(w.Notes(), func(n loop.Note) bool { return n.Kind == loop.NoteSeated }); bound != want {
+		if bound := slices.ContainsFunc(w.Notes(), func(n loop.Note) bool { return n.Kind == loop.NoteSeated && n.Host.Name() == first }); bound != want {
 			t.Errorf("after %s without a controller, Joinery bound pods: %t", down, bound)
 		}
+	}
+}
+
+func TestPodsThatKeepTheirNominationsDoNotKeepEachOtherWaiting(t *testing.T) {
+	web := simtest.With(simtest.Deployment("web", 12, 100, 128), simtest.NeverPreempting())
+	web.Spec.Template.Spec.TopologySpreadConstraints = []corev1.TopologySpreadConstraint{{
+		TopologyKey: corev1.LabelTopologyZone, MaxSkew: 1, WhenUnsatisfiable: corev1.DoNotSchedule, LabelSelector: simtest.Selector("web"),
+	}}
+	simtest.Settle(t, simtest.Start(t, simulate.Config{}, simtest.Pool("general"), web), 3*time.Minute)
+}
+
+func TestAMoveWhoseSuccessorLandsOnTheOldNodeIsNotRepeated(t *testing.T) {
+	web := simtest.With(simtest.Deployment("web", 1, 500, 512), simtest.Tolerating(""), simtest.Annotated(v1.AnnotationStartBeforeEvict, "true"))
+	web.Spec.Template.Spec.Affinity = &corev1.Affinity{PodAffinity: &corev1.PodAffinity{ // which makes the scheduler's choice certain
+		PreferredDuringSchedulingIgnoredDuringExecution: []corev1.WeightedPodAffinityTerm{{
+			Weight: 100, PodAffinityTerm: corev1.PodAffinityTerm{TopologyKey: corev1.LabelHostname, LabelSelector: simtest.Selector("web")},
+		}},
+	}}
+	w := simtest.Start(t, simulate.Config{}, simtest.Pool("general"), web)
+	simtest.Settle(t, w, 5*time.Minute)
+	launched := len(w.Cloud.History())
+	w.Cloud.SetImage("image-2")
+	w.Run(3 * time.Hour)
+	if n := len(w.Cloud.History()) - launched; n != 1 || len(w.Nodes()) != 1 || len(w.Evictions()) > 0 {
+		t.Errorf("%d replacements were bought, %d nodes are left and %d pods were evicted, want 1, 1 and 0", n, len(w.Nodes()), len(w.Evictions()))
 	}
 }
