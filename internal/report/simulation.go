@@ -69,9 +69,16 @@ func (s *Simulation) figures() []figure {
 	if sum.PodsStarted == 0 {
 		figures[2].Text = "none started"
 	}
+	var wasted []string
 	if sum.NodesFailed > 0 {
-		figures = append(figures, figure{"Waste", fmt.Sprintf("%s never joined, and cost %s for %s of machine time",
-			counted(sum.NodesFailed, "node"), dollars(sum.WastedCost), outcome.Span(3600*sum.WastedHours))})
+		wasted = append(wasted, counted(sum.NodesFailed, "node")+" never joined")
+	}
+	if sum.NodesIdle > 0 {
+		wasted = append(wasted, counted(sum.NodesIdle, "node")+" sat unused")
+	}
+	if len(wasted) > 0 {
+		figures = append(figures, figure{"Waste", fmt.Sprintf("%s, and cost %s for %s of machine time",
+			strings.Join(wasted, ", "), dollars(sum.WastedCost), outcome.Span(3600*sum.WastedHours))})
 	}
 	return figures
 }

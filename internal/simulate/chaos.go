@@ -35,7 +35,7 @@ func (w *World) SetChaos(c Chaos) {
 	if c.Slowness > 0 || c.LateWrite > 0 {
 		stale += maxLateness + 5*maxHiccup
 	}
-	w.auditor.AllowStaleness(stale)
+	w.auditor.SetFaults(c != Chaos{}, stale)
 }
 
 func (w *World) chance(p float64) bool { return p > 0 && w.random.Float64() < p }

@@ -51,14 +51,11 @@ func TestABrokenPoolIsNamedRoutedAroundAndNotPaidFor(t *testing.T) {
 			w.Run(time.Hour - w.Elapsed())
 
 			// Under Karpenter's rule the whole fleet is always there: each machine is replaced when its 15 minutes are up.
-			var wasted time.Duration
-			for _, m := range w.Wasted() {
-				wasted += m.Age(w.Now())
-			}
+			wasted := w.Waste().Time
 			share := wasted.Hours() / fleet
 			t.Logf("named %s after the evidence; all pods ran after %s; %.2f machine-hours wasted, %.1f%% of %d",
 				named.Round(time.Second), running, wasted.Hours(), 100*share, fleet)
-			if named > 30*time.Second || share > 0.1 || len(w.Wasted()) == 0 {
+			if named > 30*time.Second || share > 0.1 || wasted == 0 {
 				t.Error("want the cause within 30s, and at most a tenth of the waste")
 			}
 		})

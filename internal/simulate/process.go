@@ -60,6 +60,7 @@ func (w *World) startController() {
 		Clock: w.clock.Now, Seed: w.random.Uint64(), Report: p.report,
 	})
 	w.process = p
+	w.auditor.SetRunning(!w.config.Settings.DryRun)
 	w.tracef("the controller starts")
 	for _, obj := range w.plane.API.All() {
 		if watched(obj) {
@@ -73,6 +74,7 @@ func (w *World) stopController() {
 	if p := w.process; p != nil {
 		w.tracef("the controller dies")
 		p.dead, w.process = true, nil
+		w.auditor.SetRunning(false)
 	}
 }
 
@@ -105,6 +107,9 @@ func (p *process) step() {
 func (p *process) report(n loop.Note) {
 	if n.Kind == loop.NotePlanned || n.Kind == loop.NoteSearched {
 		return
+	}
+	if n.Kind == loop.NoteError && n.Reason == "panic" {
+		p.auditor.Breach(promise.Progress, "the controller panicked: %s", n.Message)
 	}
 	p.notes = append(p.notes, n)
 	if p.config.Trace != nil {

@@ -6,8 +6,8 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"maps"
 	"math/rand/v2"
-	"slices"
 	"strings"
 	"time"
 
@@ -59,8 +59,6 @@ type World struct {
 	evictions []Eviction
 	waits     []time.Duration
 	writes    int
-	// initialized holds the names of the nodes that ever were.
-	initialized map[string]bool
 }
 
 // Event is a Kubernetes event that the controller published.
@@ -87,13 +85,17 @@ func New(c Config) *World {
 		c.Settings = new(loop.DefaultSettings())
 		c.Settings.Namespace = "kube-system"
 	}
-	w := &World{config: c, clock: clock.New(c.Start), random: rand.New(rand.NewPCG(c.Seed, 1)), initialized: map[string]bool{}}
+	w := &World{config: c, clock: clock.New(c.Start), random: rand.New(rand.NewPCG(c.Seed, 1))}
 	w.Cloud = fake.New(fake.Options{
 		Catalog: c.Catalog, Now: w.clock.Now,
 		Register: c.Boot * 2 / 3, Ready: c.Boot / 3, Shutdown: 20 * time.Second, ListLag: 5 * time.Second,
 	})
 	w.plane = plane.New(w.clock, w.Cloud, rand.New(rand.NewPCG(c.Seed, 2)))
-	w.auditor = promise.New(w.plane, w.Cloud, w.clock.Now, c.Settings.Timeouts)
+	timeouts := c.Settings.Timeouts
+	w.auditor = promise.New(w.plane, w.Cloud, w.clock, promise.Settings{
+		LaunchTimeout: timeouts.Launch, RegistrationTimeout: timeouts.Registration, InitializationTimeout: timeouts.Initialization,
+		Repair: c.Settings.Disruption.Repair,
+	})
 	w.plane.API.Watch(w.changed)
 	w.Cloud.Watch(func(fake.Machine) {
 		if w.process != nil {
@@ -113,9 +115,6 @@ func (w *World) Close() {
 func (w *World) changed(old, updated cluster.Object) {
 	if w.process != nil {
 		w.process.watch(old, updated)
-	}
-	if node, ok := updated.(*corev1.Node); ok && node.Labels[v1.LabelInitialized] != "" {
-		w.initialized[node.Name] = true
 	}
 	before, _ := old.(*corev1.Pod)
 	if pod, ok := updated.(*corev1.Pod); ok && before != nil && before.Status.StartTime == nil && pod.Status.StartTime != nil && !plane.TiedToNode(pod) {
@@ -147,6 +146,9 @@ func (w *World) RunUntil(limit time.Duration, done func() bool) bool {
 
 // After has f called once d has passed.
 func (w *World) After(d time.Duration, f func()) { w.clock.After(d, f) }
+
+// Watch has f called after each write to the cluster. It must not write in turn, other than through After.
+func (w *World) Watch(f func(old, updated cluster.Object)) { w.plane.API.Watch(f) }
 
 // Apply creates or updates objects, as `kubectl apply` does. Nothing is defaulted, so they should come from package manifest.
 func (w *World) Apply(objects ...cluster.Object) error {
@@ -237,6 +239,28 @@ func (w *World) LoseClaim(name string) {
 	w.plane.API.Put(claim)
 }
 
+// TakeOver makes the pools and claims look as Karpenter leaves them, and restarts the controller.
+func (w *World) TakeOver() {
+	w.Restart(time.Second)
+	stamp := func(obj cluster.Object) {
+		obj = cluster.Copy(obj)
+		annotations := obj.GetAnnotations()
+		maps.DeleteFunc(annotations, func(key, _ string) bool {
+			return strings.HasPrefix(key, v1.Domain+"/") && obj.GetLabels()[v1.LabelNodePool] != ""
+		})
+		if annotations[v1.AnnotationNodePoolHash] != "" {
+			annotations[v1.AnnotationNodePoolHashVersion] = "v3"
+		}
+		w.plane.API.Put(obj)
+	}
+	for _, pool := range w.Pools() {
+		stamp(pool)
+	}
+	for _, claim := range w.Claims() {
+		stamp(claim)
+	}
+}
+
 // Restart kills the controller, and starts another once down has passed.
 func (w *World) Restart(down time.Duration) {
 	if w.process != nil {
@@ -285,16 +309,21 @@ func (w *World) Spent() (dollars float64) {
 	return dollars
 }
 
-// Wasted returns the machines that a defect kept from ever being initialized.
-func (w *World) Wasted() []fake.Machine {
-	return slices.DeleteFunc(w.Cloud.History(), func(m fake.Machine) bool { return m.Defect == "" || w.initialized[m.NodeName] })
-}
+// Waste returns what has been paid for nodes that ran nothing.
+func (w *World) Waste() promise.Waste { return w.auditor.Waste() }
 
 // CPU returns the CPUs that the pods on nodes request, and those that the nodes have for pods.
 func (w *World) CPU() (requested, allocatable float64) { return w.plane.Scheduler.CPU() }
 
 // Notes returns what the controller has reported, apart from its routine plans.
 func (w *World) Notes() []loop.Note { return w.notes }
+
+// TakeNotes returns the notes and forgets them, and the events with them. A long run would otherwise keep each node that it had.
+func (w *World) TakeNotes() []loop.Note {
+	notes := w.notes
+	w.notes, w.events = nil, nil
+	return notes
+}
 
 // Events returns the events that the controller has published.
 func (w *World) Events() []Event { return w.events }

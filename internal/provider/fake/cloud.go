@@ -24,6 +24,9 @@ import (
 // FirstImage is the image that machines boot until SetImage names another.
 const FirstImage = "image-1"
 
+// DriftImage is why a machine that booted an earlier image has drifted.
+const DriftImage = "ImageDrift"
+
 // Options describe a cloud. Only the catalogue is required; with no times, everything happens at once.
 type Options struct {
 	Catalog *catalog.Catalog
@@ -51,6 +54,8 @@ type Cloud struct {
 	notices  []*notice
 	arrival  chan struct{} // closed when a notice is sent
 	watchers []func(Machine)
+
+	imageAt, catalogAt time.Time // when each was last replaced
 }
 
 // request identifies a launch, as a client token does.
@@ -244,7 +249,7 @@ func (c *Cloud) Drifted(claim *v1.NodeClaim, _ v1.NodeClass, _ *provider.Instanc
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if image := claim.Status.ImageID; image != "" && image != c.image {
-		return "ImageDrift"
+		return DriftImage
 	}
 	return ""
 }
@@ -325,14 +330,21 @@ func values(machines []*Machine) []Machine {
 func (c *Cloud) SetCatalog(offers *catalog.Catalog) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.catalog, c.unpriced = offers, nil
+	c.catalog, c.unpriced, c.catalogAt = offers, nil, c.opts.Now()
 }
 
 // SetImage publishes an image, which new machines boot and from which the others have drifted.
 func (c *Cloud) SetImage(id string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.image = id
+	c.image, c.imageAt = id, c.opts.Now()
+}
+
+// ChangedAt returns when the image and the catalogue were last replaced, or zero.
+func (c *Cloud) ChangedAt() (image, offers time.Time) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.imageAt, c.catalogAt
 }
 
 // Image returns the image that new machines boot.

@@ -125,6 +125,13 @@ func (c *Cloud) Mend(id cause.ID) {
 	}
 }
 
+// Answers reports whether calls get through.
+func (c *Cloud) Answers() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.answering() == nil
+}
+
 // answering returns the error that every call meets, if there is one.
 func (c *Cloud) answering() error {
 	for _, f := range c.faults {

@@ -38,7 +38,7 @@ func withoutSpotPrices(offers *catalog.Catalog) *catalog.Catalog {
 		onDemand := slices.IndexFunc(t.Offerings, func(o catalog.Offering) bool { return o.CapacityType == v1.CapacityOnDemand })
 		for i := range t.Offerings {
 			if o := &t.Offerings[i]; o.CapacityType == v1.CapacitySpot && onDemand >= 0 {
-				o.Price = t.Offerings[onDemand].Price
+				o.Price, o.PriceUnknown = t.Offerings[onDemand].Price, true
 			}
 		}
 		out.InstanceTypes = append(out.InstanceTypes, &t)

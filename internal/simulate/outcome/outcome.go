@@ -28,8 +28,10 @@ type Summary struct {
 
 	NodesLaunched int `json:"nodesLaunched"`
 	PeakNodes     int `json:"peakNodes"`
-	// NodesFailed never joined. WastedHours and WastedCost are theirs.
+	// NodesFailed never joined. NodesIdle ran no workload's pod, or were Ready for over five minutes before the first.
+	// WastedHours and WastedCost are what both kinds were paid for while they ran nothing.
 	NodesFailed int     `json:"nodesFailed"`
+	NodesIdle   int     `json:"nodesIdle"`
 	WastedHours float64 `json:"wastedHours"`
 	WastedCost  float64 `json:"wastedCost"`
 

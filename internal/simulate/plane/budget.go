@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
@@ -48,8 +49,21 @@ func (p *Plane) syncBudget(b *budget) {
 	if !same && slices.Contains(p.budgets, b) {
 		next := *b.PodDisruptionBudget
 		next.Status = status
+		next.Status.Conditions = slices.Clone(old.Conditions)
+		meta.SetStatusCondition(&next.Status.Conditions, p.disruptionAllowed(status))
 		p.API.Put(&next)
 	}
+}
+
+func (p *Plane) disruptionAllowed(status policyv1.PodDisruptionBudgetStatus) metav1.Condition {
+	c := metav1.Condition{
+		Type: policyv1.DisruptionAllowedCondition, Status: metav1.ConditionFalse, Reason: policyv1.InsufficientPodsReason,
+		LastTransitionTime: p.API.Timestamp(),
+	}
+	if status.DisruptionsAllowed > 0 {
+		c.Status, c.Reason = metav1.ConditionTrue, policyv1.SufficientPodsReason
+	}
+	return c
 }
 
 // budgetStatus is what the disruption controller would write now.
@@ -140,4 +154,30 @@ func (p *Plane) checkBudgets(pod *corev1.Pod) error {
 		return nil
 	}
 	return apierrors.NewTooManyRequests("Cannot evict pod as it would violate the pod's disruption budget.", 0)
+}
+
+// Budget is a PodDisruptionBudget as it stands at this moment.
+type Budget struct {
+	Name   string
+	Status policyv1.PodDisruptionBudgetStatus
+	Pods   []*corev1.Pod // in no order
+}
+
+// Budgets returns those that cover a pod.
+func (p *Plane) Budgets(pod *corev1.Pod) (budgets []Budget) {
+	for _, b := range p.budgets {
+		if !b.covers(pod) {
+			continue
+		}
+		found := Budget{Name: b.Name, Status: p.budgetStatus(b)}
+		for _, pods := range p.byWorkload {
+			for _, other := range pods {
+				if b.covers(other) {
+					found.Pods = append(found.Pods, other)
+				}
+			}
+		}
+		budgets = append(budgets, found)
+	}
+	return budgets
 }

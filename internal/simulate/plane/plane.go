@@ -165,12 +165,25 @@ func (p *Plane) count(pod *corev1.Pod, n int) {
 	}
 }
 
+// Replicas returns how many pods a workload asks for, or zero if it is not known.
+func (p *Plane) Replicas(workload string) int {
+	if w := p.workloads[workload]; w != nil {
+		return w.replicas
+	}
+	return 0
+}
+
 // PodsOn returns the pods bound to a node, oldest first.
 func (p *Plane) PodsOn(node string) []*corev1.Pod { return slices.Clone(p.byNode[node]) }
 
 // collectGarbage deletes the objects, other than pods, whose owner has gone.
 func (p *Plane) collectGarbage(old, updated cluster.Object) {
 	if updated == nil {
+		for _, owner := range old.GetOwnerReferences() {
+			if siblings, known := p.dependents[owner.UID]; known {
+				p.dependents[owner.UID] = slices.DeleteFunc(siblings, func(obj cluster.Object) bool { return obj.GetUID() == old.GetUID() })
+			}
+		}
 		orphans := p.dependents[old.GetUID()]
 		delete(p.dependents, old.GetUID())
 		for _, orphan := range orphans {

@@ -1,22 +1,19 @@
 // Package promise holds a controller to the promises of docs/reliability.md. It sees the true state of the cluster and the cloud,
-// and shares no code with the decisions that it checks.
+// judges by what happens to pods and money, and shares no code with the decisions that it checks.
 package promise
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 
-	v1 "github.com/joinery-sh/joinery/api/v1"
-	"github.com/joinery-sh/joinery/internal/cluster"
-	"github.com/joinery-sh/joinery/internal/lifecycle"
 	"github.com/joinery-sh/joinery/internal/provider/fake"
 	"github.com/joinery-sh/joinery/internal/simulate/apiserver"
+	"github.com/joinery-sh/joinery/internal/simulate/clock"
 	"github.com/joinery-sh/joinery/internal/simulate/plane"
 )
 
@@ -29,8 +26,8 @@ const (
 	Ownership   Promise = "ownership"    // nothing is deleted on a guess, or touched if it is not ours
 	Limits      Promise = "limits"
 	Disruption  Promise = "disruption" // budgets, PDBs, do-not-disrupt, and replacements first
-	Savings     Promise = "savings"    // each consolidation lowers the cost
-	OneProbe    Promise = "one-probe"  // a failing pool pays for one node at a time
+	Savings     Promise = "savings"    // each consolidation lowers the cost, the moves stop, and idle nodes go
+	OneProbe    Promise = "one-probe"  // a failing pool pays for one node at a time, and nothing is bought in vain
 	ReadyNodes  Promise = "ready-nodes"
 	NoDrift     Promise = "no-false-drift"
 	Progress    Promise = "progress" // requests are valid, and the cluster comes to rest
@@ -48,60 +45,103 @@ func (v Violation) String() string {
 }
 
 const (
-	// reaction is how old the knowledge behind a request may be when nothing is wrong.
-	reaction      = 5 * time.Second
+	// watchDelay is how old the knowledge behind a request may be when nothing is wrong.
+	watchDelay = 5 * time.Second
+	// backOff is how long a controller may go on waiting to retry after its requests have stopped failing.
+	backOff = 10 * time.Minute
+	// reviewEvery is how often the auditor looks for what has not happened.
+	reviewEvery = time.Minute
+	// retention is how long the auditor remembers a claim or a machine that is gone.
+	retention = time.Hour
+
 	maxViolations = 100
 )
+
+// Settings are what the user has told the controller.
+type Settings struct {
+	LaunchTimeout, RegistrationTimeout, InitializationTimeout time.Duration
+	// Repair allows it to replace a node that has been unhealthy for as long as the cloud's policy says.
+	Repair bool
+}
 
 // Auditor watches one cluster.
 type Auditor struct {
 	plane    *plane.Plane
-	now      func() time.Time
-	timeouts lifecycle.Timeouts
-	slack    time.Duration
+	cloud    *fake.Cloud
+	clock    *clock.Clock
+	settings Settings
 	verb     string // of the controller's request that is being served, or ""
 
-	machines   map[string]*fake.Machine   // by provider id
-	launches   map[string][]*fake.Machine // by claim name
-	pools      map[string]*pool
-	claims     map[string]*claim // by name, those that are gone too
-	registered map[string]bool   // the names of the nodes that ever were
+	running bool
+	faulty  bool          // the controller's requests and watches are being made to fail
+	slack   time.Duration // how old its knowledge may be
+	calmAt  time.Time     // from when nothing has held it up
+
+	machines map[string]*machine   // by provider id
+	byNode   map[string]*machine   // by node name
+	launches map[string][]*machine // by claim name
+	pools    map[string]*pool
+	claims   map[string]*claim // by name
 	// guarded is since when each pod or Node has had do-not-disrupt.
 	guarded map[types.UID]time.Time
+	// killed holds the pods whose instance the controller terminated under them. Kubernetes takes a while to notice.
+	killed map[types.UID]bool
+	// evictable is since when a drain could have evicted each pod, and nominated since when each has had the controller's nomination.
+	evictable map[types.UID]time.Time
+	nominated map[types.NamespacedName]time.Time
+
+	podsChangedAt    time.Time      // when a pod last got or lost a node, or a PDB changed
+	daemonsChangedAt time.Time      // when a DaemonSet last did
+	moved            map[string]int // by workload, the evictions for consolidation since the demand last changed
+	waste            Waste          // of the machines that have been forgotten
 
 	violations []Violation
 }
 
-// claim is the history of a NodeClaim.
-type claim struct {
-	*v1.NodeClaim
-	goneAt  time.Time
-	leftAt  time.Time // when it was last known to be leaving
-	spare   bool      // it was launched to replace others
-	joined  bool
-	counted bool // among its pool's failures
-}
-
 // New starts auditing a cluster that is still empty.
-func New(p *plane.Plane, cloud *fake.Cloud, now func() time.Time, timeouts lifecycle.Timeouts) *Auditor {
+func New(p *plane.Plane, cloud *fake.Cloud, c *clock.Clock, settings Settings) *Auditor {
 	a := &Auditor{
-		plane: p, now: now, timeouts: timeouts, slack: reaction,
-		machines: map[string]*fake.Machine{}, launches: map[string][]*fake.Machine{},
-		pools: map[string]*pool{}, claims: map[string]*claim{}, registered: map[string]bool{}, guarded: map[types.UID]time.Time{},
+		plane: p, cloud: cloud, clock: c, settings: settings, slack: watchDelay,
+		machines: map[string]*machine{}, byNode: map[string]*machine{}, launches: map[string][]*machine{},
+		pools: map[string]*pool{}, claims: map[string]*claim{}, guarded: map[types.UID]time.Time{}, killed: map[types.UID]bool{},
+		nominated: map[types.NamespacedName]time.Time{}, moved: map[string]int{},
 	}
 	apiserver.On(p.API, a.poolChanged)
 	apiserver.On(p.API, a.claimChanged)
 	apiserver.On(p.API, a.nodeChanged)
 	apiserver.On(p.API, a.podChanged)
+	p.API.Watch(a.specChanged)
 	cloud.Watch(a.machineChanged)
+	c.After(reviewEvery, a.review)
 	return a
 }
 
-// AllowStaleness excuses, from now on, requests that were right by what was true this much longer ago.
-func (a *Auditor) AllowStaleness(d time.Duration) { a.slack = max(a.slack, reaction+d) }
+// SetRunning says whether there is a controller that may act.
+func (a *Auditor) SetRunning(running bool) {
+	a.running, a.calmAt = running, latest(a.calmAt, a.now())
+	a.demandChanged() // a new one does not know what the last has moved
+}
+
+// SetFaults says whether the controller's requests and watches are being made to fail, and how stale that can leave it.
+func (a *Auditor) SetFaults(faulty bool, staleness time.Duration) {
+	if a.faulty {
+		a.calmAt = a.now().Add(backOff)
+	}
+	a.faulty, a.slack = faulty, max(a.slack, watchDelay+staleness)
+}
+
+func (a *Auditor) now() time.Time { return a.clock.Now() }
 
 // known is the latest moment whose truth the controller must know by now.
 func (a *Auditor) known() time.Time { return a.now().Add(-a.slack) }
+
+// overdue reports whether the controller has had longer than the limit since a moment, with nothing to hold it up.
+func (a *Auditor) overdue(since time.Time, limit time.Duration) bool {
+	return a.running && !a.faulty && a.now().Sub(latest(since, a.calmAt)) > limit
+}
+
+// calm reports whether nothing holds the controller up.
+func (a *Auditor) calm() bool { return a.overdue(time.Time{}, 0) }
 
 // Request serves one of the controller's requests. The writes that it makes are the controller's.
 func (a *Auditor) Request(verb string, serve func() error) {
@@ -114,74 +154,43 @@ func (a *Auditor) Request(verb string, serve func() error) {
 
 // Breach records a violation.
 func (a *Auditor) Breach(p Promise, format string, args ...any) {
-	if len(a.violations) < maxViolations {
-		a.violations = append(a.violations, Violation{a.now(), p, fmt.Sprintf(format, args...)})
+	message := fmt.Sprintf(format, args...)
+	repeated := slices.ContainsFunc(a.violations, func(v Violation) bool { return v.Message == message })
+	if !repeated && len(a.violations) < maxViolations {
+		a.violations = append(a.violations, Violation{a.now(), p, message})
 	}
 }
 
 // Violations returns the first hundred.
 func (a *Auditor) Violations() []Violation { return slices.Clone(a.violations) }
 
-func (a *Auditor) claimChanged(old, updated *v1.NodeClaim) {
-	latest := cmp.Or(updated, old)
-	if old == nil {
-		a.claims[latest.Name] = &claim{spare: latest.Annotations[v1.AnnotationReplaces] != ""}
+// review looks for what should have happened by now.
+func (a *Auditor) review() {
+	a.clock.After(reviewEvery, a.review)
+	if !a.cloud.Answers() {
+		a.calmAt = a.now().Add(reviewEvery + backOff)
 	}
-	c := a.claims[latest.Name]
-	c.NodeClaim = latest
-	if old != nil && leaving(old) {
-		c.leftAt = a.now()
+	if a.calm() {
+		a.slack = watchDelay
 	}
-	a.trackJoins(c)
-	if updated == nil {
-		c.goneAt = a.now()
+	a.forget()
+	claims := make([]*claim, 0, len(a.claims))
+	for _, c := range a.claims {
+		if c.goneAt.IsZero() {
+			claims = append(claims, c)
+		}
 	}
-	if a.verb == "" || old == nil {
-		return
-	}
-	became := func(kind string) bool {
-		return !old.Status.Conditions.IsTrue(kind) && latest.Status.Conditions.IsTrue(kind)
-	}
-	switch {
-	case updated == nil:
-		a.checkRelease(old)
-	case old.DeletionTimestamp == nil && updated.DeletionTimestamp != nil:
-		a.checkDeletion(updated)
-	case became(v1.ConditionDisruptionReason):
-		a.checkBudget(updated)
-	case became(v1.ConditionDrifted):
-		a.checkDrift(updated)
-	}
+	slices.SortFunc(claims, func(x, y *claim) int { return strings.Compare(x.Name, y.Name) })
+	a.reviewService(claims)
+	a.reviewDrains(claims)
+	a.reviewMoves(claims)
+	a.reviewIdleNodes(claims)
+	a.reviewNominations()
 }
 
-func leaving(c *v1.NodeClaim) bool {
-	return c.DeletionTimestamp != nil || c.Status.Conditions.IsTrue(v1.ConditionDisruptionReason)
-}
-
-func (a *Auditor) node(name string) *corev1.Node {
-	return apiserver.Get[*corev1.Node](a.plane.API, "", name)
-}
-
-// serving reports whether a machine is well, and its Node has been Ready for long enough to be known to be.
-func (a *Auditor) serving(m *fake.Machine) bool {
-	if m == nil || !m.StopsAt.IsZero() {
-		return false
+func latest(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
 	}
-	h := cluster.Host{Node: a.node(m.NodeName)}
-	return h.Ready() && h.Condition(corev1.NodeReady).LastTransitionTime.Time.Before(a.known())
-}
-
-// trackGuard follows an object's do-not-disrupt annotation.
-func (a *Auditor) trackGuard(obj cluster.Object, exists bool) {
-	_, was := a.guarded[obj.GetUID()]
-	if is := exists && obj.GetAnnotations()[v1.AnnotationDoNotDisrupt] != ""; is && !was {
-		a.guarded[obj.GetUID()] = a.now()
-	} else if was && !is {
-		delete(a.guarded, obj.GetUID())
-	}
-}
-
-func (a *Auditor) knownGuarded(obj cluster.Object) bool {
-	since, ok := a.guarded[obj.GetUID()]
-	return ok && since.Before(a.known())
+	return a
 }

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	v1 "github.com/joinery-sh/joinery/api/v1"
@@ -16,13 +15,12 @@ import (
 // pool is the history of a NodePool.
 type pool struct {
 	versions []version // one for each spec
-	// failures are when its claims were given up on, since one last joined or the pool was edited.
-	failures []time.Time
-	proved   time.Time // when the youngest claim that has joined was made
+	// workedAt is when one of its nodes last joined or began to serve, or it was edited.
+	workedAt time.Time
+	failures []time.Time // when its claims were given up on, since then
+	// failedRounds and spareRounds are when it bought nodes that never ran a pod, since one did: while pods waited, and while none did.
+	failedRounds, spareRounds []time.Time
 }
-
-// contemporary is how much younger than a claim that joined a failed one may be, and still be overruled by it.
-const contemporary = 30 * time.Second
 
 type version struct {
 	*v1.NodePool
@@ -43,6 +41,17 @@ func (p *pool) since(t time.Time) (pools []*v1.NodePool) {
 	return pools
 }
 
+// joined notes that one of the pool's nodes has become fit to run pods.
+func (p *pool) joined(now time.Time) { p.workedAt, p.failures = now, nil }
+
+// succeeded notes that one has begun to run them, or that the pool has been edited.
+func (p *pool) succeeded(now time.Time) {
+	if p != nil {
+		p.joined(now)
+		p.failedRounds, p.spareRounds = nil, nil
+	}
+}
+
 func (a *Auditor) poolChanged(old, updated *v1.NodePool) {
 	name := cmp.Or(updated, old).Name
 	if a.pools[name] == nil {
@@ -56,18 +65,22 @@ func (a *Auditor) poolChanged(old, updated *v1.NodePool) {
 	if old != nil {
 		p.versions[len(p.versions)-1].until = a.now()
 	}
-	if p.failures = nil; updated != nil {
+	p.succeeded(a.now())
+	if updated != nil {
 		p.versions = append(p.versions, version{NodePool: updated})
 	}
 }
 
+// optedIn reports whether a claim's pool has an annotation set to true.
+func (a *Auditor) optedIn(c *claim, annotation string) bool {
+	p := a.pools[c.Labels[v1.LabelNodePool]]
+	return p != nil && p.latest().Annotations[annotation] == "true"
+}
+
 // members returns a pool's claims, with those that have gone since t.
 func (a *Auditor) members(name string, t time.Time) (claims []*claim) {
-	for key, c := range a.claims {
-		switch {
-		case !c.goneAt.IsZero() && a.now().Sub(c.goneAt) > time.Hour:
-			delete(a.claims, key)
-		case c.Labels[v1.LabelNodePool] == name && (c.goneAt.IsZero() || !c.goneAt.Before(t)):
+	for _, c := range a.claims {
+		if c.Labels[v1.LabelNodePool] == name && (c.goneAt.IsZero() || !c.goneAt.Before(t)) {
 			claims = append(claims, c)
 		}
 	}
@@ -112,70 +125,4 @@ func (a *Auditor) checkLimits(p *pool, launched *claim) {
 	}
 	a.Breach(Limits, "launching %s brings pool %s to %s of %s, past its limit of %s",
 		launched.Name, p.latest().Name, new(used[name]), name, new(versions[len(versions)-1].Spec.Limits[name]))
-}
-
-// trackJoins keeps count of the claims of a pool's present configuration that the controller has given up on.
-func (a *Auditor) trackJoins(c *claim) {
-	p, m := a.pools[c.Labels[v1.LabelNodePool]], a.machineOf(c.NodeClaim)
-	switch {
-	case p == nil || m == nil || c.joined:
-	case c.Status.Conditions.IsTrue(v1.ConditionInitialized):
-		c.joined, c.counted, p.failures = true, true, nil
-		if c.CreationTimestamp.After(p.proved) {
-			p.proved = c.CreationTimestamp.Time
-		}
-	case c.counted:
-	case a.verb != "" && m.Defect != "" && m.StopsAt.IsZero() && (c.DeletionTimestamp != nil || c.Status.Conditions.IsTrue(v1.ConditionStalled)):
-		c.counted = true
-		failed := c.DeletionTimestamp == nil || a.verb == "delete" && a.now().Sub(c.CreationTimestamp.Time) >= a.timeouts.Registration
-		if failed && c.CreationTimestamp.After(p.proved.Add(contemporary)) && len(p.since(c.CreationTimestamp.Add(-a.slack))) == 1 {
-			p.failures = append(p.failures, a.now())
-		}
-	}
-}
-
-// checkProbes checks a launch in a pool in which nothing has joined since two claims failed.
-// Beside a probe of a suspect zone or type there may be one of the rest of the pool, but never two of one kind.
-func (a *Auditor) checkProbes(p *pool, launched *claim) {
-	const threshold = 2
-	if len(p.failures) < threshold {
-		return
-	}
-	known, m := p.failures[threshold-1].Add(a.slack), a.machineOf(launched.NodeClaim)
-	if m == nil || launched.CreationTimestamp.Time.Before(known) {
-		return
-	}
-	var twins []string
-	for _, c := range a.members(p.latest().Name, a.now()) {
-		other := a.machineOf(c.NodeClaim)
-		if c == launched || other == nil || c.counted || leaving(c.NodeClaim) || c.CreationTimestamp.Time.Before(known) {
-			continue
-		}
-		same := func(key string) bool { return other.Labels[key] == m.Labels[key] }
-		if same(corev1.LabelTopologyZone) && same(corev1.LabelInstanceTypeStable) {
-			twins = append(twins, c.Name)
-		}
-	}
-	if len(twins) > 0 {
-		a.Breach(OneProbe, "launched %s beside %s, though %d claims of the pool have failed and none has joined", launched.Name, slices.Min(twins), len(p.failures))
-	}
-}
-
-// checkDrift checks that a claim said to have drifted from its pool has a pool that changed.
-func (a *Auditor) checkDrift(c *v1.NodeClaim) {
-	p := a.pools[c.Labels[v1.LabelNodePool]]
-	reason := c.Status.Conditions.Get(v1.ConditionDrifted).Reason
-	if p == nil || reason != "NodePoolDrifted" && reason != "RequirementsDrifted" {
-		return
-	}
-	made := c.CreationTimestamp.Time
-	if m := a.machineOf(c); m != nil && m.LaunchedAt.Before(made) {
-		made = a.pools[m.NodePool].versions[0].CreationTimestamp.Time // adopted, so of any version
-	}
-	edited := slices.ContainsFunc(p.since(made.Add(-a.slack)), func(v *v1.NodePool) bool {
-		return !equality.Semantic.DeepEqual(v.Spec.Template, p.latest().Spec.Template)
-	})
-	if !edited && p.exists() {
-		a.Breach(NoDrift, "claim %s is marked %s, but its pool's template has not changed", c.Name, reason)
-	}
 }

@@ -27,7 +27,6 @@ type recorder struct {
 	length time.Duration
 
 	entries []*entry
-	read    int // how many of the notes have been entered
 	samples []outcome.Sample
 	summary outcome.Summary
 
@@ -39,8 +38,8 @@ type recorder struct {
 func (r *recorder) runTo(ctx context.Context, at time.Duration) error {
 	for r.Elapsed() < at && ctx.Err() == nil {
 		r.Run(min(time.Second, at-r.Elapsed()))
-		for ; r.read < len(r.Notes()); r.read++ {
-			r.note(r.Notes()[r.read])
+		for _, n := range r.TakeNotes() {
+			r.note(withoutObjects(n))
 		}
 		r.watchPods()
 		if !r.shrunkAt.IsZero() && r.Now().Sub(r.shrunkAt) >= restAfter {
@@ -133,9 +132,8 @@ func (r *recorder) sumUp() outcome.Summary {
 	s := r.summary
 	s.Cost, s.Evictions, s.NodesLaunched = r.Spent(), len(r.Evictions()), len(r.Cloud.History())
 	_, s.PodsWaiting = r.PodCounts()
-	for _, m := range r.Wasted() {
-		s.NodesFailed, s.WastedHours, s.WastedCost = s.NodesFailed+1, s.WastedHours+m.Age(r.Now()).Hours(), s.WastedCost+m.Cost(r.Now())
-	}
+	waste := r.Waste()
+	s.NodesFailed, s.NodesIdle, s.WastedHours, s.WastedCost = waste.Failed, waste.Idle, waste.Time.Hours(), waste.Cost
 	if waits := slices.Sorted(slices.Values(r.Waits())); len(waits) > 0 {
 		s.PodsStarted, s.MedianWait, s.LongestWait = len(waits), waits[len(waits)/2].Seconds(), waits[len(waits)-1].Seconds()
 	}

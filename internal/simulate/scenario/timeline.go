@@ -9,7 +9,10 @@ import (
 	"time"
 
 	v1 "github.com/joinery-sh/joinery/api/v1"
+	"github.com/joinery-sh/joinery/internal/cluster"
+	"github.com/joinery-sh/joinery/internal/disrupt"
 	"github.com/joinery-sh/joinery/internal/loop"
+	"github.com/joinery-sh/joinery/internal/plan"
 	"github.com/joinery-sh/joinery/internal/provider/fake"
 	"github.com/joinery-sh/joinery/internal/simulate/outcome"
 )
@@ -27,6 +30,21 @@ func (r *recorder) enter(e outcome.Entry) *entry {
 	e.At = r.offset(r.Now())
 	r.entries = append(r.entries, &entry{Entry: e})
 	return r.entries[len(r.entries)-1]
+}
+
+// withoutObjects keeps of a note's hosts only how many there are, which is all that the timeline says of them.
+func withoutObjects(n loop.Note) loop.Note {
+	if n.Host != nil {
+		n.Host = &cluster.Host{}
+	}
+	if n.Move != nil {
+		move := disrupt.Move{Reason: n.Move.Reason, Hosts: make([]*cluster.Host, len(n.Move.Hosts))}
+		for _, l := range n.Move.Launches {
+			move.Launches = append(move.Launches, plan.Launch{Choice: l.Choice})
+		}
+		n.Move = &move
+	}
+	return n
 }
 
 // kindOf returns the kind of entry for a note, or "" if it is routine or follows from another.

@@ -5,6 +5,7 @@ package scheduler
 import (
 	"cmp"
 	"fmt"
+	"iter"
 	"maps"
 	"math/rand/v2"
 	"slices"
@@ -254,6 +255,18 @@ func (s *Scheduler) refuse(p *pod, why string) {
 		Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: corev1.PodReasonUnschedulable, Message: why, LastTransitionTime: since,
 	}}
 	s.api.Put(&next)
+}
+
+// Placeable yields, in no order, the pods without a node that neither a gate nor a claim keeps from every node.
+func (s *Scheduler) Placeable() iter.Seq[*corev1.Pod] {
+	return func(yield func(*corev1.Pod) bool) {
+		for _, p := range s.unbound {
+			held := len(p.Spec.SchedulingGates) > 0 || slices.ContainsFunc(p.claims, func(name string) bool { return s.refusesClaim(p, name) != "" })
+			if !held && !yield(p.Pod) {
+				return
+			}
+		}
+	}
 }
 
 // Overcommitted returns a resource of which a node's pods ask for more than it has, or "".
