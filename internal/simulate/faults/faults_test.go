@@ -1,10 +1,12 @@
 package faults
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 	"runtime"
 	"runtime/debug"
 	"slices"
@@ -12,13 +14,16 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+
+	"github.com/joinery-sh/joinery/internal/simulate/promise"
 )
 
 var (
 	only  = flag.Int("seed", -1, "replay this seed alone, with a trace")
 	first = flag.Int("from", 0, "the first seed")
 	count = flag.Int("seeds", 0, "how many seeds to try, instead of the test's own number")
-	until = flag.String("until", "", "look only for this promise, and stop at the first seed that breaks it")
+	until = flag.String("until", "", "look only for problems that match this regular expression, and stop at the first")
+	most  = flag.Int64("failures", 8, "stop once this many seeds have failed")
 )
 
 func TestFaults(t *testing.T) {
@@ -42,7 +47,7 @@ func search(t *testing.T, seeds int) {
 	if *count > 0 {
 		seeds = *count
 	}
-	enough := int64(8) // failing seeds end a search
+	enough, wanted := *most, regexp.MustCompile(*until)
 	if *until != "" {
 		enough = 1
 	}
@@ -53,10 +58,10 @@ func search(t *testing.T, seeds int) {
 		workers.Go(func() {
 			for n := int(taken.Add(1)); n <= seeds && failed.Load() < enough; n = int(taken.Add(1)) {
 				seed := *first + n - 1
-				problems := slices.DeleteFunc(try(seed, nil), func(p string) bool { return *until != "" && !strings.Contains(p, " "+*until+": ") })
+				problems := slices.DeleteFunc(try(seed, nil), func(p string) bool { return !wanted.MatchString(p) })
 				if len(problems) > 0 {
 					failed.Add(1)
-					t.Errorf("-seed %d: %s", seed, strings.Join(problems[:min(2, len(problems))], "\n"))
+					t.Errorf("-seed %d: %s", seed, strings.Join(problems[:min(3, len(problems))], "\n"))
 				}
 				tried.Add(1)
 			}
@@ -79,11 +84,14 @@ func try(seed int, trace io.Writer) (problems []string) {
 	t := newTrial(uint64(seed), trace)
 	defer t.Close()
 	unmet := t.run()
+	t.logPods()
 	for _, v := range t.Violations() {
 		problems = append(problems, v.String())
 	}
 	if unmet != nil {
-		problems = append(problems, fmt.Sprintf("%s progress: %v", t.Now().Format("Mon 15:04:05.000"), unmet))
+		b := broken{promise: promise.Progress}
+		errors.As(unmet, &b)
+		problems = append(problems, promise.Violation{At: t.Now(), Promise: b.promise, Message: unmet.Error()}.String())
 	}
 	return problems
 }
