@@ -86,7 +86,8 @@ func parseTree(text string) *tree {
 			if marked {
 				at = skip(text[:end], at+1, isBlank)
 			}
-			open, wasComment = t.addLine(document, open, at-start, span{at, end}, marked), false
+			tabs := strings.Count(text[start:at], "\t") // one typed among spaces most often stands for two
+			open, wasComment = t.addLine(document, open, at-start+tabs, span{at, end}, marked), false
 		}
 	}
 	return t
