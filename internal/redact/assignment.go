@@ -191,7 +191,8 @@ func endsString(line string, at int) bool {
 	return strings.IndexByte(",]} \r", line[at+1]) >= 0 && at < farthest && strings.Count(line[:at], line[at:at+1])%2 == 1
 }
 
-var placeholderAhead = regexp.MustCompile(`^(?:<[a-z _-]+>|<[A-Z _-]+>|<set to the key |\$?\{\{[^{}]{0,200}\}\}|\$\{[\w.]+\}|\$\([a-zA-Z_]|\([a-z ]+\)|\d+ bytes\b)`)
+var placeholderAhead = regexp.MustCompile(`^(?:<[a-z _-]+>|<[A-Z _-]+>|<set to the key |` +
+	`\$?\{\{[^{}]{0,200}\}\}|\$\{[\w.]+\}|\$\([a-zA-Z_]|\([a-z ]+\)|\d+ bytes\b)`)
 
 // endOfWord returns where a value without quotes ends. Punctuation ends it only if it could not be part of a password.
 func endOfWord(line string, from int) int {

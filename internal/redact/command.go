@@ -44,7 +44,8 @@ var commands = []pattern{
 	newPattern("IDENTIFIED,identified,PASSWORD '", `(?:(?i:identified by)|PASSWORD)\s+('[^']*')`, nil),
 
 	// A user and a password in one argument.
-	newPattern("-u,u ,-U,-proxy-user,creds", `(?:^|\s)(?:-[a-zA-Z]{0,4}u|-U|--user|--proxy-user|--[a-z-]*creds)[\s=]*(?:"[\w.@\\$-]*:([^"]+)"|'[\w.@\\$-]*:([^']+)'|[\w.@\\$-]*:([^\s"']+))`,
+	newPattern("-u,u ,-U,-proxy-user,creds",
+		`(?:^|\s)(?:-[a-zA-Z]{0,4}u|-U|--user|--proxy-user|--[a-z-]*creds)[\s=]*(?:"[\w.@\\$-]*:([^"]+)"|'[\w.@\\$-]*:([^']+)'|[\w.@\\$-]*:([^\s"']+))`,
 		func(v string) bool {
 			return !all(v, isDigit) && !strings.HasPrefix(v, "//") && !kubernetesUser.MatchString(v)
 		}),
@@ -53,13 +54,15 @@ var commands = []pattern{
 
 	// A secret on standard input, or written to a file that is named for it.
 	newPattern("stdin,passwd,with-token", `\b(?:echo|printf)\s+(?:-\w+\s+)?ARG\s*\|[^|;&]*(?:-stdin|--with-token|\bpasswd)\b`, nil),
-	newPattern("echo ,printf ", `\b(?:echo|printf)\s+(?:-\w+\s+)?ARG\s*(?:>|\|\s*(?:sudo )?tee)\s*\S*(?i:token|secret|password|[._/-]key)(?:\.txt)?(?:[\s"']|$)`, nil),
+	newPattern("echo ,printf ",
+		`\b(?:echo|printf)\s+(?:-\w+\s+)?ARG\s*(?:>|\|\s*(?:sudo )?tee)\s*\S*(?i:token|secret|password|[._/-]key)(?:\.txt)?(?:[\s"']|$)`, nil),
 
 	// A name and a value with only space between them, as in .netrc.
 	newPattern("password", `\b(?:login|machine)\s+\S+\s+password\s+ARG`, nil),
 	newPattern("pass,auth", `^\s*(?:password|requirepass|masterauth)\s+ARG\s*$`, looksChosen),
 	newPattern("assword ,assphrase ", `\b[Pp]ass(?:word|phrase)\s+(?:(?:is|was|to)\s+)?ARG`, looksChosen),
-	newPattern("oken ,ecret ,key ", `\b(?:[Tt]oken|[Ss]ecret|(?:api)?key)\s+(?:is\s+)?ARG`, func(v string) bool { return all(v, isAlphanumeric) && looksGenerated(v) }),
+	newPattern("oken ,ecret ,key ",
+		`\b(?:[Tt]oken|[Ss]ecret|(?:api)?key)\s+(?:is\s+)?ARG`, func(v string) bool { return all(v, isAlphanumeric) && looksGenerated(v) }),
 	newPattern("earer ", `\b[Bb]earer\s+([\w.~+/-]{8,}=*)`, func(v string) bool { return !all(v, isLower) }),
 	newPattern("Basic ", `\bBasic\s+([A-Za-z0-9+/]{12,}=*)`, func(v string) bool { return !isWords(v) }),
 	newPattern("ookie: ", `\b[Cc]ookie: ([\w.-]+=[^"'\\\r]+)`, nil),

@@ -134,7 +134,7 @@ func secrecyOfWord(words []string, i int) secrecy {
 		before = words[i-1]
 	}
 	endsWith := func(ending string) bool { return strings.HasSuffix(word, ending) }
-	level := public
+	var level secrecy
 	switch {
 	case passwordWords[word], slices.ContainsFunc(passwordEndings, endsWith):
 		level = password

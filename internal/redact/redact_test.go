@@ -205,7 +205,7 @@ func TestRandomTokensAreHiddenWithoutAName(t *testing.T) {
 }
 
 func FuzzText(f *testing.F) {
-	for _, text := range strings.Split(testdata(f, "hidden.txt"), "\n\n") {
+	for text := range strings.SplitSeq(testdata(f, "hidden.txt"), "\n\n") {
 		for lines := range slices.Chunk(strings.SplitAfter(text, "\n"), 6) {
 			f.Add(strings.Join(lines, ""))
 		}
