@@ -38,26 +38,24 @@ linters:
   settings:
     depguard:
       rules:
-        core:
+        core: # a package is pure unless it is listed here as an edge
           files:
-            - "**/internal/bootstrap/**"
-            - "**/internal/breaker/**"
-            - "**/internal/catalog/*.go"
-            - "**/internal/cause/**"
-            - "**/internal/cluster/**"
-            - "**/internal/constraint/**"
-            - "**/internal/diagnose/**"
-            - "**/internal/disrupt/**"
-            - "**/internal/ec2type/**"
-            - "**/internal/evidence/**"
-            - "**/internal/inventory/**"
-            - "**/internal/lifecycle/**"
-            - "**/internal/nodepool/**"
-            - "**/internal/plan/*.go"
-            - "**/internal/redact/**"
-            - "**/internal/release/**"
-            - "**/internal/spelling/**"
-            - "**/internal/yamlalias/**"
+            - "**/internal/**"
+            - "!**/internal/cli/**"
+            - "!**/internal/controller/**"
+            - "!**/internal/doctor/collect/**"
+            - "!**/internal/doctor/fix/**"
+            - "!**/internal/doctor/unpack/**"
+            - "!**/internal/doctor/web/*.go"
+            - "!**/internal/loop/**"
+            - "!**/internal/manifest/**"
+            - "!**/internal/provider/*.go"
+            - "!**/internal/provider/aws/*.go"
+            - "!**/internal/provider/azure/*.go"
+            - "!**/internal/provider/fake/**"
+            - "!**/internal/provider/providertest/**"
+            - "!**/internal/report/**"
+            - "!**/internal/simulate/**"
             - "!$test"
           deny:
             - {pkg: context, desc: the core takes values and returns values}
@@ -74,11 +72,14 @@ linters:
             - {pkg: github.com/Azure, desc: cloud SDKs belong in the providers}
             - {pkg: github.com/prometheus, desc: metrics belong in the controller}
             - {pkg: github.com/joinery-sh/joinery/internal/cli, desc: imports point down}
-            - {pkg: github.com/joinery-sh/joinery/internal/collect, desc: imports point down}
+            - {pkg: github.com/joinery-sh/joinery/internal/doctor/collect, desc: imports point down}
             - {pkg: github.com/joinery-sh/joinery/internal/controller, desc: imports point down}
             - {pkg: github.com/joinery-sh/joinery/internal/loop, desc: imports point down}
             - {pkg: github.com/joinery-sh/joinery/internal/manifest, desc: imports point down}
-            - {pkg: github.com/joinery-sh/joinery/internal/provider, desc: imports point down}
+            - {pkg: github.com/joinery-sh/joinery/internal/provider$, desc: imports point down}
+            - {pkg: github.com/joinery-sh/joinery/internal/provider/aws$, desc: imports point down}
+            - {pkg: github.com/joinery-sh/joinery/internal/provider/azure$, desc: imports point down}
+            - {pkg: github.com/joinery-sh/joinery/internal/provider/fake, desc: imports point down}
             - {pkg: github.com/joinery-sh/joinery/internal/report, desc: imports point down}
             - {pkg: github.com/joinery-sh/joinery/internal/simulate, desc: imports point down}
         api:
@@ -126,7 +127,9 @@ linters:
     presets: [std-error-handling]
     rules:
       - linters: [forbidigo]
-        path-except: internal/(bootstrap|breaker|catalog|cause|cluster|constraint|diagnose|disrupt|ec2type|evidence|inventory|lifecycle|nodepool|plan|redact|release)/
+        path-except: ^internal/
+      - linters: [forbidigo] # the edges, as above
+        path: ^internal/(cli/|controller/|doctor/(collect|fix)/|manifest/|provider/((aws|azure)/[^/]*$|fake/|providertest/))
       - linters: [forbidigo]
         path: _test\.go
       - linters: [lll]

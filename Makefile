@@ -65,7 +65,7 @@ generate: ## Rewrite the generated files
 	go generate ./...
 
 catalog: tools ## Rewrite the embedded list of EC2 types and prices
-	go -C bench run ./gencatalog ../internal/ec2list/types.json
+	go -C bench run ./gencatalog ../internal/provider/aws/ec2list/types.json
 
 tools: ## Install the programs that the end-to-end suites run
 	@scripts/install-tools

@@ -27,8 +27,8 @@ import (
 	"github.com/aws/karpenter-provider-aws/pkg/providers/instancetype"
 	"github.com/aws/karpenter-provider-aws/pkg/providers/pricing"
 
-	"github.com/joinery-sh/joinery/internal/ec2list"
 	provider "github.com/joinery-sh/joinery/internal/provider/aws"
+	"github.com/joinery-sh/joinery/internal/provider/aws/ec2list"
 )
 
 const (

@@ -14,8 +14,8 @@ import (
 
 	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/catalog"
-	"github.com/joinery-sh/joinery/internal/ec2list"
 	"github.com/joinery-sh/joinery/internal/plan/plantest"
+	"github.com/joinery-sh/joinery/internal/provider/aws/ec2list"
 )
 
 // Pool is the instance types that one NodePool allows.

@@ -16,13 +16,13 @@ import (
 	"k8s.io/client-go/rest"
 
 	azurev1 "github.com/joinery-sh/joinery/api/azure"
-	"github.com/joinery-sh/joinery/internal/aks"
-	"github.com/joinery-sh/joinery/internal/akspool"
 	"github.com/joinery-sh/joinery/internal/catalog"
-	"github.com/joinery-sh/joinery/internal/collect"
-	"github.com/joinery-sh/joinery/internal/evidence"
+	"github.com/joinery-sh/joinery/internal/doctor/akspool"
+	"github.com/joinery-sh/joinery/internal/doctor/collect"
+	"github.com/joinery-sh/joinery/internal/doctor/evidence"
 	"github.com/joinery-sh/joinery/internal/provider"
 	"github.com/joinery-sh/joinery/internal/provider/azure"
+	"github.com/joinery-sh/joinery/internal/provider/azure/aks"
 )
 
 const aksClusterUsage = "resource `ID` of the AKS cluster (default: $AKS_CLUSTER, or else found from the cluster's nodes)"

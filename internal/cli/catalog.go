@@ -13,9 +13,9 @@ import (
 	awsv1 "github.com/joinery-sh/joinery/api/aws"
 	"github.com/joinery-sh/joinery/internal/catalog"
 	"github.com/joinery-sh/joinery/internal/cluster"
-	"github.com/joinery-sh/joinery/internal/ec2list"
 	"github.com/joinery-sh/joinery/internal/manifest"
 	"github.com/joinery-sh/joinery/internal/provider/aws"
+	"github.com/joinery-sh/joinery/internal/provider/aws/ec2list"
 	"github.com/joinery-sh/joinery/internal/report"
 	"github.com/joinery-sh/joinery/internal/spelling"
 )

@@ -8,8 +8,8 @@ import (
 
 	awsv1 "github.com/joinery-sh/joinery/api/aws"
 	"github.com/joinery-sh/joinery/internal/catalog"
-	"github.com/joinery-sh/joinery/internal/ec2type"
 	"github.com/joinery-sh/joinery/internal/provider/aws"
+	"github.com/joinery-sh/joinery/internal/provider/aws/ec2type"
 )
 
 // awsCatalog asks AWS what an account can buy today. class and zones may be nil.

@@ -14,7 +14,7 @@ import (
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/client-go/rest"
 
-	"github.com/joinery-sh/joinery/internal/collect"
+	"github.com/joinery-sh/joinery/internal/doctor/collect"
 	"github.com/joinery-sh/joinery/internal/report"
 )
 

@@ -15,11 +15,11 @@ import (
 
 	awsv1 "github.com/joinery-sh/joinery/api/aws"
 	v1 "github.com/joinery-sh/joinery/api/v1"
-	"github.com/joinery-sh/joinery/internal/collect"
-	"github.com/joinery-sh/joinery/internal/ec2list"
-	"github.com/joinery-sh/joinery/internal/evidence"
+	"github.com/joinery-sh/joinery/internal/doctor/collect"
+	"github.com/joinery-sh/joinery/internal/doctor/evidence"
 	"github.com/joinery-sh/joinery/internal/provider"
 	"github.com/joinery-sh/joinery/internal/provider/aws"
+	"github.com/joinery-sh/joinery/internal/provider/aws/ec2list"
 )
 
 const (

@@ -10,10 +10,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/joinery-sh/joinery/internal/cause"
-	"github.com/joinery-sh/joinery/internal/collect"
-	"github.com/joinery-sh/joinery/internal/diagnose"
-	"github.com/joinery-sh/joinery/internal/evidence"
-	"github.com/joinery-sh/joinery/internal/postmortem"
+	"github.com/joinery-sh/joinery/internal/doctor/collect"
+	"github.com/joinery-sh/joinery/internal/doctor/diagnose"
+	"github.com/joinery-sh/joinery/internal/doctor/evidence"
+	"github.com/joinery-sh/joinery/internal/doctor/postmortem"
 	"github.com/joinery-sh/joinery/internal/report"
 )
 

@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/dynamic"
 
-	"github.com/joinery-sh/joinery/internal/diagnose"
-	"github.com/joinery-sh/joinery/internal/mend"
+	"github.com/joinery-sh/joinery/internal/doctor/diagnose"
+	"github.com/joinery-sh/joinery/internal/doctor/fix"
 	"github.com/joinery-sh/joinery/internal/report"
 )
 
@@ -45,7 +45,7 @@ func (o *fixOptions) run(cmd *cobra.Command, cluster *liveSource, result diagnos
 	if err != nil {
 		return false, err
 	}
-	mender := mend.Mender{Client: client, Now: time.Now}
+	mender := fix.Mender{Client: client, Now: time.Now}
 	changes, refusals := mender.Plan(cmd.Context(), result)
 	cmd.PrintErrln()
 	for _, refusal := range refusals {

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/kubernetes"
 
-	"github.com/joinery-sh/joinery/internal/collect"
+	"github.com/joinery-sh/joinery/internal/doctor/collect"
 	"github.com/joinery-sh/joinery/internal/report"
 )
 

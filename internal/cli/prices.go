@@ -13,8 +13,8 @@ import (
 	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/catalog"
 	"github.com/joinery-sh/joinery/internal/cluster"
-	"github.com/joinery-sh/joinery/internal/ec2list"
 	"github.com/joinery-sh/joinery/internal/manifest"
+	"github.com/joinery-sh/joinery/internal/provider/aws/ec2list"
 )
 
 // priceSource is the flags that say what can be bought: a catalogue file, or else the embedded EC2 list.

@@ -6,9 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/joinery-sh/joinery/internal/collect"
+	"github.com/joinery-sh/joinery/internal/doctor/collect"
+	"github.com/joinery-sh/joinery/internal/doctor/transcript"
 	"github.com/joinery-sh/joinery/internal/report"
-	"github.com/joinery-sh/joinery/internal/transcript"
 )
 
 func newRedactCommand() *cobra.Command {

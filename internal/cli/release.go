@@ -23,8 +23,8 @@ import (
 	"github.com/joinery-sh/joinery/api/azure"
 	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/cluster"
+	"github.com/joinery-sh/joinery/internal/disrupt/release"
 	"github.com/joinery-sh/joinery/internal/manifest"
-	"github.com/joinery-sh/joinery/internal/release"
 )
 
 // releaser is one run of the release command.

@@ -12,8 +12,8 @@ import (
 
 	awsv1 "github.com/joinery-sh/joinery/api/aws"
 	"github.com/joinery-sh/joinery/internal/controller"
-	"github.com/joinery-sh/joinery/internal/ec2type"
 	"github.com/joinery-sh/joinery/internal/provider/aws"
+	"github.com/joinery-sh/joinery/internal/provider/aws/ec2type"
 )
 
 type awsCloudFlags struct {

@@ -13,8 +13,8 @@ import (
 
 	"github.com/joinery-sh/joinery/internal/catalog"
 	"github.com/joinery-sh/joinery/internal/controller"
-	"github.com/joinery-sh/joinery/internal/ec2list"
 	"github.com/joinery-sh/joinery/internal/manifest"
+	"github.com/joinery-sh/joinery/internal/provider/aws/ec2list"
 	"github.com/joinery-sh/joinery/internal/provider/fake"
 	"github.com/joinery-sh/joinery/internal/provider/fake/kubelet"
 	"github.com/joinery-sh/joinery/internal/provider/fake/remote"

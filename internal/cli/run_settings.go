@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/joinery-sh/joinery/internal/lifecycle"
 	"github.com/joinery-sh/joinery/internal/loop"
+	"github.com/joinery-sh/joinery/internal/node/lifecycle"
 )
 
 // behaviourFlags are the flags of run that become the loop's settings.

@@ -12,7 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/joinery-sh/joinery/internal/web"
+	"github.com/joinery-sh/joinery/internal/doctor/web"
 )
 
 func newWebCommand() *cobra.Command {

@@ -8,7 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 
-	"github.com/joinery-sh/joinery/internal/postmortem"
+	"github.com/joinery-sh/joinery/internal/doctor/postmortem"
 	"github.com/joinery-sh/joinery/internal/report"
 )
 

@@ -8,8 +8,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	v1 "github.com/joinery-sh/joinery/api/v1"
-	"github.com/joinery-sh/joinery/internal/breaker"
 	"github.com/joinery-sh/joinery/internal/cluster"
+	"github.com/joinery-sh/joinery/internal/node/breaker"
 )
 
 func gauge(name, help string, labels ...string) *prometheus.Desc {

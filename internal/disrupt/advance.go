@@ -10,7 +10,7 @@ import (
 	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/action"
 	"github.com/joinery-sh/joinery/internal/cluster"
-	"github.com/joinery-sh/joinery/internal/join"
+	"github.com/joinery-sh/joinery/internal/node/join"
 	"github.com/joinery-sh/joinery/internal/removal"
 )
 

@@ -9,7 +9,7 @@ import (
 
 	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/cluster"
-	"github.com/joinery-sh/joinery/internal/lifecycle"
+	"github.com/joinery-sh/joinery/internal/node/lifecycle"
 )
 
 // legPatience is how long a convoy waits without progress, as for a PDB, before it goes on to the next leg.

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/joinery-sh/joinery/internal/cluster"
-	"github.com/joinery-sh/joinery/internal/lifecycle"
+	"github.com/joinery-sh/joinery/internal/node/lifecycle"
 )
 
 // Evicted pods come back under new names and are placed by kube-scheduler, which spreads them where

@@ -5,10 +5,10 @@ import (
 
 	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/action"
-	"github.com/joinery-sh/joinery/internal/breaker"
 	"github.com/joinery-sh/joinery/internal/cause"
 	"github.com/joinery-sh/joinery/internal/cluster"
-	"github.com/joinery-sh/joinery/internal/join"
+	"github.com/joinery-sh/joinery/internal/node/breaker"
+	"github.com/joinery-sh/joinery/internal/node/join"
 	"github.com/joinery-sh/joinery/internal/plan"
 )
 

@@ -15,7 +15,7 @@ import (
 	"github.com/joinery-sh/joinery/internal/action"
 	"github.com/joinery-sh/joinery/internal/catalog"
 	"github.com/joinery-sh/joinery/internal/cluster"
-	"github.com/joinery-sh/joinery/internal/lifecycle"
+	"github.com/joinery-sh/joinery/internal/node/lifecycle"
 	"github.com/joinery-sh/joinery/internal/provider"
 )
 

@@ -5,7 +5,7 @@ import (
 
 	"github.com/joinery-sh/joinery/internal/action"
 	"github.com/joinery-sh/joinery/internal/cluster"
-	"github.com/joinery-sh/joinery/internal/lifecycle"
+	"github.com/joinery-sh/joinery/internal/node/lifecycle"
 )
 
 // A pod's eviction and its deletion back off apart, so that a refused eviction never delays the node's deadline.

@@ -13,9 +13,9 @@ import (
 	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/cause"
 	"github.com/joinery-sh/joinery/internal/cluster"
-	"github.com/joinery-sh/joinery/internal/diagnose"
-	"github.com/joinery-sh/joinery/internal/evidence"
-	"github.com/joinery-sh/joinery/internal/postmortem"
+	"github.com/joinery-sh/joinery/internal/doctor/diagnose"
+	"github.com/joinery-sh/joinery/internal/doctor/evidence"
+	"github.com/joinery-sh/joinery/internal/doctor/postmortem"
 	"github.com/joinery-sh/joinery/internal/provider"
 )
 

@@ -14,8 +14,8 @@ import (
 	"github.com/joinery-sh/joinery/internal/action"
 	"github.com/joinery-sh/joinery/internal/catalog"
 	"github.com/joinery-sh/joinery/internal/cluster"
-	"github.com/joinery-sh/joinery/internal/lifecycle"
-	"github.com/joinery-sh/joinery/internal/postmortem"
+	"github.com/joinery-sh/joinery/internal/doctor/postmortem"
+	"github.com/joinery-sh/joinery/internal/node/lifecycle"
 	"github.com/joinery-sh/joinery/internal/provider"
 )
 

@@ -10,7 +10,7 @@ import (
 
 	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/cluster"
-	"github.com/joinery-sh/joinery/internal/lifecycle"
+	"github.com/joinery-sh/joinery/internal/node/lifecycle"
 )
 
 // Observe takes an object from a watch. The loop keeps it, so it must not be changed afterwards.

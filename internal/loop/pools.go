@@ -8,9 +8,9 @@ import (
 
 	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/action"
-	"github.com/joinery-sh/joinery/internal/breaker"
 	"github.com/joinery-sh/joinery/internal/cluster"
-	"github.com/joinery-sh/joinery/internal/nodepool"
+	"github.com/joinery-sh/joinery/internal/node/breaker"
+	"github.com/joinery-sh/joinery/internal/node/nodepool"
 	"github.com/joinery-sh/joinery/internal/plan"
 	"github.com/joinery-sh/joinery/internal/removal"
 )

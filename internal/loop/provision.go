@@ -13,7 +13,7 @@ import (
 	"github.com/joinery-sh/joinery/internal/action"
 	"github.com/joinery-sh/joinery/internal/cluster"
 	"github.com/joinery-sh/joinery/internal/disrupt"
-	"github.com/joinery-sh/joinery/internal/join"
+	"github.com/joinery-sh/joinery/internal/node/join"
 	"github.com/joinery-sh/joinery/internal/plan"
 )
 

@@ -11,8 +11,8 @@ import (
 
 	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/cause"
-	"github.com/joinery-sh/joinery/internal/lifecycle"
 	"github.com/joinery-sh/joinery/internal/loop"
+	"github.com/joinery-sh/joinery/internal/node/lifecycle"
 	"github.com/joinery-sh/joinery/internal/provider/fake"
 	"github.com/joinery-sh/joinery/internal/simulate"
 	"github.com/joinery-sh/joinery/internal/simulate/simtest"

@@ -9,7 +9,7 @@ import (
 
 	"github.com/joinery-sh/joinery/internal/action"
 	"github.com/joinery-sh/joinery/internal/cluster"
-	"github.com/joinery-sh/joinery/internal/postmortem"
+	"github.com/joinery-sh/joinery/internal/doctor/postmortem"
 )
 
 // keepEvidence queues the record of a host that is given up on.

@@ -9,8 +9,8 @@ import (
 
 	"github.com/joinery-sh/joinery/internal/action"
 	"github.com/joinery-sh/joinery/internal/cluster"
-	"github.com/joinery-sh/joinery/internal/join"
-	"github.com/joinery-sh/joinery/internal/lifecycle"
+	"github.com/joinery-sh/joinery/internal/node/join"
+	"github.com/joinery-sh/joinery/internal/node/lifecycle"
 	"github.com/joinery-sh/joinery/internal/plan"
 )
 

@@ -10,7 +10,7 @@ import (
 
 	"github.com/joinery-sh/joinery/internal/action"
 	"github.com/joinery-sh/joinery/internal/cluster"
-	"github.com/joinery-sh/joinery/internal/lifecycle"
+	"github.com/joinery-sh/joinery/internal/node/lifecycle"
 )
 
 const (

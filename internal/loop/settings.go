@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"github.com/joinery-sh/joinery/internal/disrupt"
-	"github.com/joinery-sh/joinery/internal/lifecycle"
+	"github.com/joinery-sh/joinery/internal/node/lifecycle"
 	"github.com/joinery-sh/joinery/internal/plan"
 )
 

@@ -14,10 +14,10 @@ import (
 
 	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/action"
-	"github.com/joinery-sh/joinery/internal/breaker"
 	"github.com/joinery-sh/joinery/internal/cause"
 	"github.com/joinery-sh/joinery/internal/cluster"
-	"github.com/joinery-sh/joinery/internal/diagnose"
+	"github.com/joinery-sh/joinery/internal/doctor/diagnose"
+	"github.com/joinery-sh/joinery/internal/node/breaker"
 	"github.com/joinery-sh/joinery/internal/removal"
 )
 

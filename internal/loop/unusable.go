@@ -10,8 +10,8 @@ import (
 	"github.com/joinery-sh/joinery/internal/action"
 	"github.com/joinery-sh/joinery/internal/cause"
 	"github.com/joinery-sh/joinery/internal/cluster"
-	"github.com/joinery-sh/joinery/internal/diagnose"
-	"github.com/joinery-sh/joinery/internal/join"
+	"github.com/joinery-sh/joinery/internal/doctor/diagnose"
+	"github.com/joinery-sh/joinery/internal/node/join"
 	"github.com/joinery-sh/joinery/internal/removal"
 )
 

@@ -5,9 +5,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/joinery-sh/joinery/internal/ec2list"
 	"github.com/joinery-sh/joinery/internal/plan"
 	pt "github.com/joinery-sh/joinery/internal/plan/plantest"
+	"github.com/joinery-sh/joinery/internal/provider/aws/ec2list"
 )
 
 func TestPlansOnEC2AreWithinThreePercentOfTheBound(t *testing.T) {

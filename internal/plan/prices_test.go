@@ -5,9 +5,9 @@ import (
 
 	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/catalog"
-	"github.com/joinery-sh/joinery/internal/ec2list"
 	"github.com/joinery-sh/joinery/internal/plan"
 	pt "github.com/joinery-sh/joinery/internal/plan/plantest"
+	"github.com/joinery-sh/joinery/internal/provider/aws/ec2list"
 )
 
 func TestTiesGoToSpot(t *testing.T) {

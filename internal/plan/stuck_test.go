@@ -8,9 +8,9 @@ import (
 
 	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/cluster"
-	"github.com/joinery-sh/joinery/internal/ec2list"
 	"github.com/joinery-sh/joinery/internal/plan"
 	pt "github.com/joinery-sh/joinery/internal/plan/plantest"
+	"github.com/joinery-sh/joinery/internal/provider/aws/ec2list"
 )
 
 // Pods that differ only in size share the work of explaining. Each must get the reason that it gets alone.

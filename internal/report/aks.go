@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/joinery-sh/joinery/internal/akspool"
+	"github.com/joinery-sh/joinery/internal/doctor/akspool"
 )
 
 const notKnown = "?"

@@ -6,8 +6,8 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/joinery-sh/joinery/internal/diagnose"
-	"github.com/joinery-sh/joinery/internal/evidence"
+	"github.com/joinery-sh/joinery/internal/doctor/diagnose"
+	"github.com/joinery-sh/joinery/internal/doctor/evidence"
 )
 
 // DiagnosisMarkdown writes a diagnosis for a ticket or an issue.

@@ -4,7 +4,7 @@ import (
 	_ "embed"
 	"io"
 
-	"github.com/joinery-sh/joinery/internal/diagnose"
+	"github.com/joinery-sh/joinery/internal/doctor/diagnose"
 )
 
 //go:embed doctorpage.html

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/joinery-sh/joinery/internal/cause"
-	"github.com/joinery-sh/joinery/internal/diagnose"
-	"github.com/joinery-sh/joinery/internal/evidence"
+	"github.com/joinery-sh/joinery/internal/doctor/diagnose"
+	"github.com/joinery-sh/joinery/internal/doctor/evidence"
 )
 
 // The part of SARIF 2.1.0 that a diagnosis needs.

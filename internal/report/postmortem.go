@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/joinery-sh/joinery/internal/postmortem"
+	"github.com/joinery-sh/joinery/internal/doctor/postmortem"
 )
 
 // consoleLines is how much of a record's console is shown. The JSON has all of it.

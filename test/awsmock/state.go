@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/joinery-sh/joinery/internal/ec2type"
+	"github.com/joinery-sh/joinery/internal/provider/aws/ec2type"
 )
 
 // Names in the healthy account. Its subnets and its security group carry the tag karpenter.sh/discovery=ClusterName.

@@ -12,7 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	v1 "github.com/joinery-sh/joinery/api/v1"
-	"github.com/joinery-sh/joinery/internal/ec2list"
+	"github.com/joinery-sh/joinery/internal/provider/aws/ec2list"
 	"github.com/joinery-sh/joinery/internal/provider/fake"
 	"github.com/joinery-sh/joinery/internal/provider/fake/kubelet"
 	"github.com/joinery-sh/joinery/internal/provider/fake/remote"

@@ -21,8 +21,8 @@ import (
 	awsv1 "github.com/joinery-sh/joinery/api/aws"
 	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/catalog"
-	"github.com/joinery-sh/joinery/internal/ec2type"
 	"github.com/joinery-sh/joinery/internal/provider"
+	"github.com/joinery-sh/joinery/internal/provider/aws/ec2type"
 	"github.com/joinery-sh/joinery/test/awsmock"
 )
 

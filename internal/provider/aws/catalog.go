@@ -11,8 +11,8 @@ import (
 	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/catalog"
 	"github.com/joinery-sh/joinery/internal/constraint"
-	"github.com/joinery-sh/joinery/internal/ec2list"
-	"github.com/joinery-sh/joinery/internal/ec2type"
+	"github.com/joinery-sh/joinery/internal/provider/aws/ec2list"
+	"github.com/joinery-sh/joinery/internal/provider/aws/ec2type"
 )
 
 const (

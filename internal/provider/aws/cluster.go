@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/version"
 
 	awsv1 "github.com/joinery-sh/joinery/api/aws"
-	"github.com/joinery-sh/joinery/internal/bootstrap"
+	"github.com/joinery-sh/joinery/internal/provider/aws/userdata"
 )
 
 const clusterRefresh = 5 * time.Minute
@@ -56,8 +56,8 @@ func (p *Provider) kubernetesVersion(ctx context.Context) (*version.Version, err
 
 // joinSettings returns what the nodes of a family must be told. EKS is asked only for what the flags
 // leave open, so that the Custom family works on any cluster.
-func (p *Provider) joinSettings(ctx context.Context, family awsv1.Family) (bootstrap.Cluster, error) {
-	settings := bootstrap.Cluster{Name: p.opts.ClusterName, Endpoint: p.opts.ClusterEndpoint, CA: p.opts.ClusterCABundle}
+func (p *Provider) joinSettings(ctx context.Context, family awsv1.Family) (userdata.Cluster, error) {
+	settings := userdata.Cluster{Name: p.opts.ClusterName, Endpoint: p.opts.ClusterEndpoint, CA: p.opts.ClusterCABundle}
 	dns, err := p.dns.get(p.now(), "", clusterRefresh, func() (string, error) { return p.kube.ClusterDNS(ctx) })
 	if settings.DNS = dns; dns == "" && err != nil {
 		return settings, fmt.Errorf("reading the kube-dns Service: %w", err)

@@ -12,8 +12,8 @@ import (
 
 	awsv1 "github.com/joinery-sh/joinery/api/aws"
 	v1 "github.com/joinery-sh/joinery/api/v1"
-	"github.com/joinery-sh/joinery/internal/ec2type"
 	"github.com/joinery-sh/joinery/internal/provider"
+	"github.com/joinery-sh/joinery/internal/provider/aws/ec2type"
 )
 
 // Karpenter's hash of a class cannot be recomputed, so ours has a key of its own and theirs is left as it is.

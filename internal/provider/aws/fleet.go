@@ -13,11 +13,11 @@ import (
 
 	awsv1 "github.com/joinery-sh/joinery/api/aws"
 	v1 "github.com/joinery-sh/joinery/api/v1"
-	"github.com/joinery-sh/joinery/internal/bootstrap"
 	"github.com/joinery-sh/joinery/internal/catalog"
 	"github.com/joinery-sh/joinery/internal/cause"
-	"github.com/joinery-sh/joinery/internal/ec2type"
 	"github.com/joinery-sh/joinery/internal/provider"
+	"github.com/joinery-sh/joinery/internal/provider/aws/ec2type"
+	"github.com/joinery-sh/joinery/internal/provider/aws/userdata"
 )
 
 const (
@@ -68,12 +68,12 @@ func narrow(choices []catalog.Choice) []catalog.Choice {
 }
 
 // nodeOf returns the labels and taints that the claim's kubelet registers with.
-func nodeOf(claim *v1.NodeClaim, capacityType string) bootstrap.Node {
+func nodeOf(claim *v1.NodeClaim, capacityType string) userdata.Node {
 	labels := map[string]string{}
 	maps.Copy(labels, claim.Labels)
 	labels[v1.LabelCapacityType] = capacityType
 	labels[v1.LabelDoNotSyncTaints] = "true" // or a startup taint that is removed quickly could be put back
-	return bootstrap.Node{Labels: labels, Taints: append(slices.Concat(claim.Spec.Taints, claim.Spec.StartupTaints), v1.UnregisteredTaint())}
+	return userdata.Node{Labels: labels, Taints: append(slices.Concat(claim.Spec.Taints, claim.Spec.StartupTaints), v1.UnregisteredTaint())}
 }
 
 // planLaunch writes the request for an attempt. It makes no call.

@@ -16,9 +16,9 @@ import (
 
 	awsv1 "github.com/joinery-sh/joinery/api/aws"
 	v1 "github.com/joinery-sh/joinery/api/v1"
-	"github.com/joinery-sh/joinery/internal/bootstrap"
 	"github.com/joinery-sh/joinery/internal/catalog"
 	"github.com/joinery-sh/joinery/internal/provider"
+	"github.com/joinery-sh/joinery/internal/provider/aws/userdata"
 )
 
 // classState is what is remembered of a class between resolutions.
@@ -41,15 +41,15 @@ type classState struct {
 
 // boot is what a class's user data is made from, beyond the class itself.
 type boot struct {
-	cluster bootstrap.Cluster
+	cluster userdata.Cluster
 	talos   []byte
 }
 
-func (b *boot) userData(class *awsv1.EC2NodeClass, node bootstrap.Node) ([]byte, error) {
+func (b *boot) userData(class *awsv1.EC2NodeClass, node userdata.Node) ([]byte, error) {
 	if !class.IsTalos() {
-		return bootstrap.EC2(&class.Spec, b.cluster, node)
+		return userdata.EC2(&class.Spec, b.cluster, node)
 	}
-	data, err := bootstrap.Talos(b.talos, &class.Spec, node)
+	data, err := userdata.Talos(b.talos, &class.Spec, node)
 	if err != nil {
 		return nil, fmt.Errorf("the Talos config in Secret %s: %w", class.Annotations[awsv1.AnnotationTalosConfig], err)
 	}

@@ -12,7 +12,7 @@ import (
 
 	awsv1 "github.com/joinery-sh/joinery/api/aws"
 	v1 "github.com/joinery-sh/joinery/api/v1"
-	"github.com/joinery-sh/joinery/internal/ec2type"
+	"github.com/joinery-sh/joinery/internal/provider/aws/ec2type"
 	"github.com/joinery-sh/joinery/test/awsmock"
 )
 

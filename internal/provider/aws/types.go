@@ -11,8 +11,8 @@ import (
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/joinery-sh/joinery/internal/ec2list"
-	"github.com/joinery-sh/joinery/internal/ec2type"
+	"github.com/joinery-sh/joinery/internal/provider/aws/ec2list"
+	"github.com/joinery-sh/joinery/internal/provider/aws/ec2type"
 )
 
 // region is what EC2 sells in one region. It is never changed once loaded.

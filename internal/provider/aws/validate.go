@@ -14,10 +14,10 @@ import (
 
 	awsv1 "github.com/joinery-sh/joinery/api/aws"
 	v1 "github.com/joinery-sh/joinery/api/v1"
-	"github.com/joinery-sh/joinery/internal/bootstrap"
 	"github.com/joinery-sh/joinery/internal/catalog"
 	"github.com/joinery-sh/joinery/internal/constraint"
 	"github.com/joinery-sh/joinery/internal/provider"
+	"github.com/joinery-sh/joinery/internal/provider/aws/userdata"
 )
 
 // validationRefresh is how long a dry run that passed is trusted. One that failed is never remembered,
@@ -74,7 +74,7 @@ func (r *resolver) validate(ctx context.Context, b *boot) (*catalog.Catalog, err
 func userDataFault(class *awsv1.EC2NodeClass, err error) error {
 	reason := "UserDataInvalid"
 	switch {
-	case errors.Is(err, bootstrap.ErrTooLarge):
+	case errors.Is(err, userdata.ErrTooLarge):
 		reason = "UserDataSizeLimitExceeded"
 	case strings.HasPrefix(err.Error(), "spec.kubelet"):
 		reason = "InvalidKubeletConfiguration"

@@ -16,9 +16,9 @@ import (
 
 	azurev1 "github.com/joinery-sh/joinery/api/azure"
 	v1 "github.com/joinery-sh/joinery/api/v1"
-	"github.com/joinery-sh/joinery/internal/aks"
 	"github.com/joinery-sh/joinery/internal/catalog"
 	"github.com/joinery-sh/joinery/internal/constraint"
+	"github.com/joinery-sh/joinery/internal/provider/azure/aks"
 )
 
 // machineFor writes the request for a claim's machine. It holds no token, key, image or network setting.

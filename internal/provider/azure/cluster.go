@@ -12,8 +12,8 @@ import (
 
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/containerservice/armcontainerservice/v9"
 
-	"github.com/joinery-sh/joinery/internal/aks"
 	"github.com/joinery-sh/joinery/internal/provider"
+	"github.com/joinery-sh/joinery/internal/provider/azure/aks"
 )
 
 // clusterFacts is what nodes depend on of the cluster's record.

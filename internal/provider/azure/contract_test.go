@@ -16,10 +16,10 @@ import (
 
 	azurev1 "github.com/joinery-sh/joinery/api/azure"
 	v1 "github.com/joinery-sh/joinery/api/v1"
-	"github.com/joinery-sh/joinery/internal/aks"
 	"github.com/joinery-sh/joinery/internal/catalog"
 	"github.com/joinery-sh/joinery/internal/provider"
 	"github.com/joinery-sh/joinery/internal/provider/azure"
+	"github.com/joinery-sh/joinery/internal/provider/azure/aks"
 	"github.com/joinery-sh/joinery/internal/provider/providertest"
 	"github.com/joinery-sh/joinery/test/armmock"
 )

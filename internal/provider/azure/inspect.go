@@ -11,7 +11,7 @@ import (
 	"time"
 
 	v1 "github.com/joinery-sh/joinery/api/v1"
-	"github.com/joinery-sh/joinery/internal/akspool"
+	"github.com/joinery-sh/joinery/internal/doctor/akspool"
 	"github.com/joinery-sh/joinery/internal/provider"
 )
 

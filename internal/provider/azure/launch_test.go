@@ -17,7 +17,7 @@ import (
 	azurev1 "github.com/joinery-sh/joinery/api/azure"
 	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/cause"
-	"github.com/joinery-sh/joinery/internal/diagnose"
+	"github.com/joinery-sh/joinery/internal/doctor/diagnose"
 	"github.com/joinery-sh/joinery/internal/provider"
 	"github.com/joinery-sh/joinery/test/armmock"
 )

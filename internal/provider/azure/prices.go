@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/joinery-sh/joinery/internal/aks"
+	"github.com/joinery-sh/joinery/internal/provider/azure/aks"
 )
 
 const defaultPricesURL = "https://prices.azure.com/api/retail/prices"

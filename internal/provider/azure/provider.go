@@ -16,8 +16,8 @@ import (
 
 	azurev1 "github.com/joinery-sh/joinery/api/azure"
 	v1 "github.com/joinery-sh/joinery/api/v1"
-	"github.com/joinery-sh/joinery/internal/aks"
 	"github.com/joinery-sh/joinery/internal/provider"
+	"github.com/joinery-sh/joinery/internal/provider/azure/aks"
 )
 
 // DefaultPool is the name of the AKS pool that holds the machines, unless another is given.

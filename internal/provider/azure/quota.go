@@ -12,8 +12,8 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/compute/armcompute/v9"
 
 	v1 "github.com/joinery-sh/joinery/api/v1"
-	"github.com/joinery-sh/joinery/internal/aks"
 	"github.com/joinery-sh/joinery/internal/catalog"
+	"github.com/joinery-sh/joinery/internal/provider/azure/aks"
 )
 
 // A ledger is the subscription's vCPU quotas as last read, with what has been ordered since.

@@ -8,9 +8,9 @@ import (
 
 	azurev1 "github.com/joinery-sh/joinery/api/azure"
 	v1 "github.com/joinery-sh/joinery/api/v1"
-	"github.com/joinery-sh/joinery/internal/aks"
 	"github.com/joinery-sh/joinery/internal/catalog"
 	"github.com/joinery-sh/joinery/internal/cause"
+	"github.com/joinery-sh/joinery/internal/provider/azure/aks"
 )
 
 // A scarcity is what an error says cannot be had, and for how long it is left alone.

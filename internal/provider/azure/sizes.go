@@ -9,7 +9,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/compute/armcompute/v9"
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/containerservice/armcontainerservice/v9"
 
-	"github.com/joinery-sh/joinery/internal/aks"
+	"github.com/joinery-sh/joinery/internal/provider/azure/aks"
 )
 
 func (p *Provider) readSizes(ctx context.Context, region string) ([]aks.Size, error) {

@@ -17,7 +17,7 @@ type edit struct{ file, old, broken string }
 
 var safeguards = []safeguard{
 	{"a new attempt follows only a definite refusal", promise.OneInstance, "", []edit{
-		{"lifecycle/launch.go", "failure.Outcome == Rejected && failure.Attempt == attempt", "OFF && failure.Attempt == attempt || OLD"},
+		{"node/lifecycle/launch.go", "failure.Outcome == Rejected && failure.Attempt == attempt", "OFF && failure.Attempt == attempt || OLD"},
 	}},
 	{"an instance is looked up by id before its claim is deleted", promise.Ownership, "", []edit{
 		{"loop/inventory.go", "l.lookUp(h)", "if OFF { l.remember(h.Claim, func(m *lifecycle.Memory) { m.Gone = true }) } else { OLD }"},
@@ -44,13 +44,13 @@ var safeguards = []safeguard{
 		},
 	}},
 	{"a drain evicts, and does not delete", promise.Disruption, "before any deadline", []edit{
-		{"lifecycle/drain.go", "case overdue(", "case OFF && p.DeletionTimestamp == nil || overdue("},
+		{"node/lifecycle/drain.go", "case overdue(", "case OFF && p.DeletionTimestamp == nil || overdue("},
 	}},
 	{"a drain honours do-not-disrupt", promise.Disruption, "despite do-not-disrupt", []edit{
-		{"lifecycle/drain.go", "p.DeletionTimestamp == nil && !protected", "p.DeletionTimestamp == nil && (!protected || OFF)"},
+		{"node/lifecycle/drain.go", "p.DeletionTimestamp == nil && !protected", "p.DeletionTimestamp == nil && (!protected || OFF)"},
 	}},
 	{"a node is drained before it is terminated", promise.Disruption, "while it runs pod", []edit{
-		{"lifecycle/terminate.go", "h.Registered() && !terminating", "!OFF && OLD"},
+		{"node/lifecycle/terminate.go", "h.Registered() && !terminating", "!OFF && OLD"},
 	}},
 	{"a consolidation must save money", promise.Savings, "consolidating", []edit{
 		{"disrupt/evaluate.go", "sum += n.price\n", "if OFF { sum += 3 * n.price }; OLD"},
@@ -59,7 +59,7 @@ var safeguards = []safeguard{
 		{"loop/breakers.go", "case state == nil:", "case state == nil, OFF:"},
 	}},
 	{"the seating cordon is lifted", promise.Progress, "", []edit{
-		{"lifecycle/seating.go", "if !h.Seating() {", "if !h.Seating() || OFF {"},
+		{"node/lifecycle/seating.go", "if !h.Seating() {", "if !h.Seating() || OFF {"},
 	}},
 	{"only a changed template drifts a node", promise.NoDrift, "is marked", []edit{
 		{"disrupt/hash.go", "return hash != p.currentHash()", "OLD || OFF && p.Generation > claim.Generation"},
@@ -104,7 +104,7 @@ var safeguards = []safeguard{
 		{"eviction/rules.go", "return c != nil && c.Status == metav1.ConditionFalse", "if OFF { return false }; OLD"},
 	}},
 	{"a node that an agent taints has failed", promise.OneProbe, "none has (run a pod|joined)", []edit{
-		{"join/taints.go", "func UnexpectedTaints(h *cluster.Host) []corev1.Taint {", "OLD; if OFF { return nil }"},
+		{"node/join/taints.go", "func UnexpectedTaints(h *cluster.Host) []corev1.Taint {", "OLD; if OFF { return nil }"},
 		{"loop/unusable.go", "|| h.Stalled() || !join.Unused(s, h)", "OLD || OFF && reason == removal.Empty"},
 	}},
 	{"a node that expires unused has failed", promise.OneProbe, "none has (run a pod|joined)", []edit{
@@ -120,14 +120,14 @@ var safeguards = []safeguard{
 		{"loop/seat.go", "len(withdrawals) == 0", "OLD || OFF"},
 	}},
 	{"the cordon waits for slow agents", promise.Progress, "with no pod seated", []edit{
-		{"lifecycle/seating.go", "keepsPlannedPodsOff(s, h, reason):", "!OFF && OLD"},
+		{"node/lifecycle/seating.go", "keepsPlannedPodsOff(s, h, reason):", "!OFF && OLD"},
 	}},
 	{"a move that may not detach its pod is undone", promise.Progress, "neither drained it nor been undone", []edit{
 		{"disrupt/advance.go", "late && len(v.detachLast(p.Hosts)) > 0", "!OFF && OLD"},
 		{"loop/disrupt_moves.go", "ok && denied(result.err)", "!OFF && OLD"},
 	}},
 	{"a ReadWriteOncePod claim is bound to one pod", promise.Progress, "ReadWriteOncePod", []edit{
-		{"lifecycle/seating.go", "slices.Contains(pvc.Spec.AccessModes, corev1.ReadWriteOncePod)", "!OFF && OLD"},
+		{"node/lifecycle/seating.go", "slices.Contains(pvc.Spec.AccessModes, corev1.ReadWriteOncePod)", "!OFF && OLD"},
 		{"plan/sharing.go", "claim != nil && slices.Contains(claim.Spec.AccessModes", "!OFF && OLD"},
 	}},
 }

@@ -9,8 +9,8 @@ import (
 
 	"github.com/joinery-sh/joinery/examples"
 	"github.com/joinery-sh/joinery/internal/cause"
-	"github.com/joinery-sh/joinery/internal/ec2list"
 	"github.com/joinery-sh/joinery/internal/manifest"
+	"github.com/joinery-sh/joinery/internal/provider/aws/ec2list"
 	"github.com/joinery-sh/joinery/internal/simulate"
 	"github.com/joinery-sh/joinery/internal/simulate/outcome"
 	"github.com/joinery-sh/joinery/internal/simulate/scenario"

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/joinery-sh/joinery/internal/cause"
-	"github.com/joinery-sh/joinery/internal/diagnose"
+	"github.com/joinery-sh/joinery/internal/doctor/diagnose"
 	"github.com/joinery-sh/joinery/test/awsmock"
 	"github.com/joinery-sh/joinery/test/testbed"
 )

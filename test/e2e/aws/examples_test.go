@@ -17,7 +17,7 @@ import (
 
 	awsv1 "github.com/joinery-sh/joinery/api/aws"
 	v1 "github.com/joinery-sh/joinery/api/v1"
-	"github.com/joinery-sh/joinery/internal/ec2list"
+	"github.com/joinery-sh/joinery/internal/provider/aws/ec2list"
 	"github.com/joinery-sh/joinery/test/awsmock"
 	"github.com/joinery-sh/joinery/test/testbed"
 )

@@ -23,9 +23,9 @@ import (
 
 	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/cluster"
-	"github.com/joinery-sh/joinery/internal/ec2list"
 	"github.com/joinery-sh/joinery/internal/manifest"
 	"github.com/joinery-sh/joinery/internal/plan"
+	"github.com/joinery-sh/joinery/internal/provider/aws/ec2list"
 	"github.com/joinery-sh/joinery/test/fakecloud"
 	"github.com/joinery-sh/joinery/test/testbed"
 )

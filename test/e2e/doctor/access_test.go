@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/joinery-sh/joinery/internal/cause"
-	"github.com/joinery-sh/joinery/internal/diagnose"
+	"github.com/joinery-sh/joinery/internal/doctor/diagnose"
 	"github.com/joinery-sh/joinery/test/testbed"
 )
 

@@ -13,7 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/joinery-sh/joinery/internal/cause"
-	"github.com/joinery-sh/joinery/internal/diagnose"
+	"github.com/joinery-sh/joinery/internal/doctor/diagnose"
 	"github.com/joinery-sh/joinery/test/testbed"
 )
 

@@ -17,7 +17,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/joinery-sh/joinery/internal/diagnose"
+	"github.com/joinery-sh/joinery/internal/doctor/diagnose"
 	"github.com/joinery-sh/joinery/test/testbed"
 )
 
@@ -84,7 +84,7 @@ func examplesByKeyboard(t *testing.T, b *browser) {
 }
 
 func sameAnswers(t *testing.T, b *browser, binary string) {
-	root := testbed.RepoPath(t, "internal", "diagnose", "testdata")
+	root := testbed.RepoPath(t, "internal", "doctor", "diagnose", "testdata")
 	if shared := os.Getenv("SHARED"); shared != "" {
 		root = shared
 	}

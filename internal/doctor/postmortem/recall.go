@@ -1,0 +1,100 @@
+package postmortem
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	v1 "github.com/joinery-sh/joinery/api/v1"
+	"github.com/joinery-sh/joinery/internal/cause"
+	"github.com/joinery-sh/joinery/internal/doctor/diagnose"
+	"github.com/joinery-sh/joinery/internal/doctor/evidence"
+)
+
+const (
+	// recent is how long a failure that has been mended is still mentioned.
+	recent   = 24 * time.Hour
+	maxNotes = 3
+)
+
+// Diagnose is diagnose.Run, with what the controller's records add. The console that showed a cause
+// is gone with its node, so while the pool is still failing the record's finding stands in for it.
+// Once the pool has recovered, the record is only mentioned.
+func Diagnose(facts *evidence.Facts, options diagnose.Options) diagnose.Result {
+	result := diagnose.Run(facts, options)
+	records := recordsIn(facts, &result)
+	noted := map[string]bool{}
+	for _, r := range records {
+		known := func(f diagnose.Finding) bool { return f.Cause == r.Findings[0].Cause }
+		switch {
+		case len(r.Findings) > 0 && slices.Contains(options.Silence, r.Findings[0].Cause):
+		case len(r.Findings) > 0 && stillFailing(facts, r) && slices.ContainsFunc(result.Findings, known):
+			f := &result.Findings[slices.IndexFunc(result.Findings, known)]
+			if subject := "nodeclaim/" + r.NodeClaim; !slices.Contains(f.Subjects, subject) {
+				f.Subjects = append(f.Subjects, subject)
+			}
+		case len(r.Findings) > 0 && stillFailing(facts, r):
+			adopt(&result, r)
+		case len(noted) < maxNotes && !noted[r.NodePool+r.Summary] && (options.Now.IsZero() || options.Now.Sub(r.At) < recent):
+			noted[r.NodePool+r.Summary] = true
+			result.Past = append(result.Past, mention(r))
+		}
+	}
+	return result
+}
+
+func mention(r Record) string {
+	when := r.At.Format(time.RFC3339)
+	if len(r.Findings) > 0 {
+		when += " (" + string(r.Findings[0].Cause) + ")"
+	}
+	return fmt.Sprintf("NodeClaim %s of pool %s failed to join at %s. For its record, run: joinery why node/%[1]s", r.NodeClaim, r.NodePool, when)
+}
+
+func recordsIn(facts *evidence.Facts, result *diagnose.Result) []Record {
+	stored, ok := facts.Object("ConfigMap", ConfigMapName)
+	if !ok || stored.Doc().Get("data") == nil {
+		return nil
+	}
+	data := map[string]string{}
+	for _, entry := range stored.Doc().Get("data").Kids {
+		data[entry.Key] = entry.Text
+	}
+	records, unread := Read(data)
+	for _, err := range unread {
+		result.Unread = append(result.Unread, evidence.Unread{Source: stored.Subject(), Reason: err.Error()})
+	}
+	return records
+}
+
+// stillFailing reports whether nothing in the evidence says that a record's fault is past.
+func stillFailing(facts *evidence.Facts, r Record) bool {
+	pool, ok := facts.Object("NodePool", r.NodePool)
+	if !ok {
+		_, listed := facts.Listed("NodePool", "")
+		return !listed
+	}
+	c := pool.Conditions.Get(v1.ConditionDiagnosed)
+	return c != nil && c.Reason == r.Findings[0].Cause.Reason()
+}
+
+// adopt puts a record's finding first: it had the node's own evidence, which the rest did not.
+func adopt(result *diagnose.Result, r Record) {
+	f := r.Findings[0]
+	f.Subjects = []string{"nodeclaim/" + r.NodeClaim}
+	f.Evidence, f.Explains = orEmpty(f.Evidence), orEmpty(f.Explains)
+	f.Fix.Commands, f.Fix.Edits = orEmpty(f.Fix.Commands), []evidence.Edit{}
+	f.Summary = strings.TrimSuffix(f.Summary, ".") + " (recorded at " + r.At.Format(time.RFC3339) + ")"
+	result.Verdict, result.Findings = diagnose.Diagnosed, slices.Insert(result.Findings, 0, f)
+	result.Suspects = []diagnose.Suspect{}
+	result.Clear = slices.DeleteFunc(result.Clear, func(id cause.ID) bool { return id == f.Cause })
+	result.NotChecked = slices.DeleteFunc(result.NotChecked, func(n diagnose.NotChecked) bool { return n.Cause == f.Cause })
+}
+
+func orEmpty[T any](list []T) []T {
+	if list == nil {
+		return []T{}
+	}
+	return list
+}
