@@ -13,11 +13,11 @@ import (
 	awsv1 "github.com/joinery-sh/joinery/api/aws"
 	"github.com/joinery-sh/joinery/internal/catalog"
 	"github.com/joinery-sh/joinery/internal/cluster"
+	"github.com/joinery-sh/joinery/internal/english"
 	"github.com/joinery-sh/joinery/internal/manifest"
 	"github.com/joinery-sh/joinery/internal/provider/aws"
 	"github.com/joinery-sh/joinery/internal/provider/aws/ec2list"
 	"github.com/joinery-sh/joinery/internal/report"
-	"github.com/joinery-sh/joinery/internal/spelling"
 )
 
 func newCatalogCommand() *cobra.Command {
@@ -137,7 +137,7 @@ func filterCatalog(whole *catalog.Catalog, patterns []string, selectorText strin
 		return &chosen, nil
 	}
 	for _, pattern := range patterns {
-		if meant, ok := spelling.Nearest(pattern, slices.Values(names)); ok && meant != pattern {
+		if meant, ok := english.Nearest(pattern, slices.Values(names)); ok && meant != pattern {
 			return nil, fmt.Errorf("no instance type matches; did you mean %s?", meant)
 		}
 	}

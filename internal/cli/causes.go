@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/joinery-sh/joinery/internal/cause"
+	"github.com/joinery-sh/joinery/internal/english"
 	"github.com/joinery-sh/joinery/internal/report"
-	"github.com/joinery-sh/joinery/internal/spelling"
 )
 
 //go:generate sh -c "go run ../../cmd/joinery causes -o markdown >../../docs/causes.md"
@@ -61,7 +61,7 @@ func parseCauses(names []string) ([]cause.ID, error) {
 		if len(ids) > before {
 			continue
 		}
-		if nearest, ok := spelling.Nearest(name, slices.Values(causeNames())); ok {
+		if nearest, ok := english.Nearest(name, slices.Values(causeNames())); ok {
 			return nil, fmt.Errorf("no cause or stage is named %q: did you mean %s?", name, nearest)
 		}
 		return nil, fmt.Errorf("no cause or stage is named %q: joinery causes lists them", name)

@@ -11,8 +11,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/joinery-sh/joinery/internal/cluster"
+	"github.com/joinery-sh/joinery/internal/english"
 	"github.com/joinery-sh/joinery/internal/report"
-	"github.com/joinery-sh/joinery/internal/spelling"
 )
 
 // workloadKinds are the kinds whose pods can be asked about, by kubectl's names for them.
@@ -110,7 +110,7 @@ func findPods(objects []cluster.Object, namespace, kind, name string) ([]*corev1
 	if elsewhere != "" {
 		return nil, fmt.Errorf("%s; try -n %s", missing, elsewhere)
 	}
-	if meant, ok := spelling.Nearest(name, maps.Keys(names)); ok && meant != name {
+	if meant, ok := english.Nearest(name, maps.Keys(names)); ok && meant != name {
 		return nil, fmt.Errorf("%s; did you mean %s?", missing, meant)
 	}
 	return nil, errors.New(missing)

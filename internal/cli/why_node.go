@@ -9,8 +9,8 @@ import (
 
 	"github.com/joinery-sh/joinery/internal/cluster"
 	"github.com/joinery-sh/joinery/internal/disrupt"
+	"github.com/joinery-sh/joinery/internal/english"
 	"github.com/joinery-sh/joinery/internal/report"
-	"github.com/joinery-sh/joinery/internal/spelling"
 )
 
 // nodeWords are kubectl's names for the kinds that stand for a node.
@@ -47,7 +47,7 @@ func findHost(s *cluster.Snapshot, name string) (*cluster.Host, error) {
 		}
 	}
 	missing := "there is no node or NodeClaim " + name
-	if meant, ok := spelling.Nearest(name, slices.Values(names)); ok {
+	if meant, ok := english.Nearest(name, slices.Values(names)); ok {
 		return nil, fmt.Errorf("%s; did you mean %s?", missing, meant)
 	}
 	return nil, errors.New(missing)

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"encoding/binary"
+	"hash/fnv"
 	"maps"
 	"slices"
 	"strings"
@@ -156,7 +157,11 @@ func (t *shapes) newShape(pod *corev1.Pod, rules *Rules) *Shape {
 		Rules:     rules,
 		key:       string(t.key),
 	}
-	shape.ID = digest(rules.key, shape.key[8:]) // the serial number is this process's own
+	// IDs are stored on claims, so they leave out the key's first 8 bytes: the rules' serial number in this process.
+	hash := fnv.New64a()
+	hash.Write([]byte(rules.key))
+	hash.Write(t.key[8:])
+	shape.ID = hash.Sum64()
 	if plainRequests(pod) {
 		shape.Requests = pod.Spec.Containers[0].Resources.Requests
 	} else {
@@ -170,17 +175,6 @@ func (t *shapes) newShape(pod *corev1.Pod, rules *Rules) *Shape {
 		}
 	}
 	return shape
-}
-
-// digest is FNV-1a.
-func digest(parts ...string) uint64 {
-	sum := uint64(14695981039346656037)
-	for _, part := range parts {
-		for i := range len(part) {
-			sum = (sum ^ uint64(part[i])) * 1099511628211
-		}
-	}
-	return sum
 }
 
 // plainRequests reports whether the pod's requests are just those of its only container.

@@ -11,7 +11,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/resource"
 
-	"github.com/joinery-sh/joinery/internal/spelling"
+	"github.com/joinery-sh/joinery/internal/english"
 )
 
 // fieldCheck compares decoded JSON with the Go type that it is meant for. Unlike a decoder, it finds every
@@ -83,7 +83,7 @@ func (c *fieldCheck) mapping(value any, t reflect.Type, path string) {
 			continue
 		}
 		reason := "is not a known field"
-		if meant, ok := spelling.Nearest(name, maps.Keys(known)); ok {
+		if meant, ok := english.Nearest(name, maps.Keys(known)); ok {
 			reason += "; did you mean " + meant + "?"
 		} else if c.unknown == misspellingRefused {
 			continue

@@ -19,7 +19,7 @@ import (
 	azurev1 "github.com/joinery-sh/joinery/api/azure"
 	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/cluster"
-	"github.com/joinery-sh/joinery/internal/spelling"
+	"github.com/joinery-sh/joinery/internal/english"
 )
 
 // Kind is a kind of object that bears on nodes. The Go type has the kind's name.
@@ -106,7 +106,7 @@ func recognise(obj *unstructured.Unstructured) (*Kind, *fault) {
 	case gvk.Kind == "NodeOverlay" || gvk.Kind == "CapacityBuffer":
 		return nil, &fault{field: "kind", reason: "is not supported yet, and plays no part", warning: true}
 	}
-	meant, _ := spelling.Nearest(gvk.Kind, maps.Keys(kindsByName))
+	meant, _ := english.Nearest(gvk.Kind, maps.Keys(kindsByName))
 	if meant != "" && kindsByName[meant].Resource.Group == gvk.Group {
 		return nil, &fault{field: "kind", reason: fmt.Sprintf("%q is unknown; did you mean %s?", gvk.Kind, meant)}
 	}

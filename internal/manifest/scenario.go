@@ -20,7 +20,7 @@ import (
 	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/catalog"
 	"github.com/joinery-sh/joinery/internal/cluster"
-	"github.com/joinery-sh/joinery/internal/spelling"
+	"github.com/joinery-sh/joinery/internal/english"
 )
 
 // The limits of a simulation.
@@ -232,7 +232,7 @@ func (p *player) find(field, name string) cluster.Object {
 		}
 	}
 	slices.Sort(names)
-	switch meant, near := spelling.Nearest(strings.ToLower(name), slices.Values(names)); {
+	switch meant, near := english.Nearest(strings.ToLower(name), slices.Values(names)); {
 	case len(found) == 1:
 		return p.objects[found[0]]
 	case len(found) > 1:

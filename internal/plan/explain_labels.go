@@ -12,7 +12,7 @@ import (
 	"github.com/joinery-sh/joinery/internal/catalog"
 	"github.com/joinery-sh/joinery/internal/cause"
 	"github.com/joinery-sh/joinery/internal/constraint"
-	"github.com/joinery-sh/joinery/internal/spelling"
+	"github.com/joinery-sh/joinery/internal/english"
 )
 
 // values returns the values of a label among the catalogue's offerings that meet the requirements.
@@ -58,7 +58,7 @@ func culprit(rs constraint.Requirements, matches func(constraint.Requirements) b
 func respell(r constraint.Requirement, known []string) (wrong, right string, ok bool) {
 	values, _ := r.Values()
 	for _, value := range values {
-		if right, ok := spelling.Nearest(value, slices.Values(known)); ok && !slices.Contains(known, value) {
+		if right, ok := english.Nearest(value, slices.Values(known)); ok && !slices.Contains(known, value) {
 			return value, right, true
 		}
 	}
@@ -149,7 +149,7 @@ func (q *inquiry) describeLabels(v verdict) Refusal {
 	default:
 		out.Message += fmt.Sprintf(", but no node of pool %s has that label", name)
 		out.Fix = fmt.Sprintf("Add %s to the labels of NodePool %s, or drop it from the pod", r.Key, name)
-		if key, ok := spelling.Nearest(r.Key, slices.Values(labelKeys(pool, v.nearest))); ok && key != r.Key {
+		if key, ok := english.Nearest(r.Key, slices.Values(labelKeys(pool, v.nearest))); ok && key != r.Key {
 			out.Message += fmt.Sprintf("; did you mean %s?", key)
 			out.Fix = fmt.Sprintf("Change %s to %s in the pod's node selector", r.Key, key)
 		} else if rule, ok := q.excluding(pool, with.And(r)); ok {

@@ -14,8 +14,8 @@ import (
 	"github.com/joinery-sh/joinery/internal/cause"
 	"github.com/joinery-sh/joinery/internal/cluster"
 	"github.com/joinery-sh/joinery/internal/constraint"
+	"github.com/joinery-sh/joinery/internal/english"
 	"github.com/joinery-sh/joinery/internal/plan/pack"
-	"github.com/joinery-sh/joinery/internal/spelling"
 )
 
 // figure writes an amount as a manifest would. Bytes are rounded down to whole MiB.
@@ -73,7 +73,7 @@ func (q *inquiry) describeSize(v verdict) Refusal {
 	case has == 0:
 		out.Message += fmt.Sprintf(", and no instance type that pool %s offers it has any", name)
 		fix = "correct the name of the resource"
-		if meant, ok := spelling.Nearest(string(resource), resourceNames(v.pool.stock)); ok && meant != string(resource) {
+		if meant, ok := english.Nearest(string(resource), resourceNames(v.pool.stock)); ok && meant != string(resource) {
 			out.Message += fmt.Sprintf("; did you mean %s?", meant)
 		}
 	case most.allocatable(dim) >= size[dim]:

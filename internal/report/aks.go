@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/joinery-sh/joinery/internal/doctor/akspool"
+	"github.com/joinery-sh/joinery/internal/english"
 )
 
 const notKnown = "?"
@@ -143,7 +144,7 @@ func (t *Terminal) UpgradeCheck(c UpgradeCheck) error {
 	for _, n := range c.Needs {
 		short := "-"
 		if n.Short > 0 {
-			short = bad.Render(akspool.Plural(n.Short, n.Unit))
+			short = bad.Render(english.Count(n.Short, n.Unit))
 		}
 		rows = append(rows, []string{Plain(n.Name), grouped(n.Needed), grouped(n.Free()), grouped(n.Limit), short})
 	}

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+
+	"github.com/joinery-sh/joinery/internal/english"
 )
 
 // hoursPerMonth is the month that the clouds' price lists use.
@@ -33,12 +35,7 @@ func grouped(n int) string {
 }
 
 // counted formats "1 pod" or "1,200 pods".
-func counted(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return grouped(n) + " " + noun
-}
+func counted(n int, noun string) string { return grouped(n) + " " + english.Plural(n, noun) }
 
 // abridged joins the first few items and counts the rest.
 func abridged(items []string, most int) string {

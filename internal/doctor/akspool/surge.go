@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/joinery-sh/joinery/internal/doctor/evidence"
+	"github.com/joinery-sh/joinery/internal/english"
 	"github.com/joinery-sh/joinery/internal/provider/azure/aks"
 )
 
@@ -58,7 +59,7 @@ func (n Need) Free() int { return max(0, n.Limit-n.Used) }
 func (n Need) Raise(at Place) string { return at.RaiseQuota(n.quota, n.Used+n.Needed) }
 
 func (n Need) String() string {
-	return fmt.Sprintf("%s has %d of %d free, %s short of the %d needed", n.Name, n.Free(), n.Limit, Plural(n.Short, n.Unit), n.Needed)
+	return fmt.Sprintf("%s has %d of %d free, %s short of the %d needed", n.Name, n.Free(), n.Limit, english.Count(n.Short, n.Unit), n.Needed)
 }
 
 // Shortfalls returns the needs of a unit that are not met, or of every unit if it is empty.
@@ -243,13 +244,13 @@ func (s *Surge) options(p Pool, at Place) []Advice {
 				[]string{n.Raise(at)},
 			})
 		} else {
-			summary := fmt.Sprintf("Free %s in %s, or move the work to a new pool in a larger subnet", Plural(n.Short, Address), n.Name)
+			summary := fmt.Sprintf("Free %s in %s, or move the work to a new pool in a larger subnet", english.Count(n.Short, Address), n.Name)
 			options = append(options, Advice{summary, []string{}})
 		}
 	}
 	if fit > 0 {
 		options = append(options, Advice{
-			"Surge by " + Plural(fit, "node") + ", which fits and takes longer",
+			"Surge by " + english.Count(fit, "node") + ", which fits and takes longer",
 			[]string{at.Pool("update", p.Name, "--max-surge", strconv.Itoa(fit))},
 		})
 	}
@@ -273,7 +274,7 @@ func (s *Surge) shrink(p Pool, at Place) []Advice {
 			return n.Used+(keep-s.PoolNodes+surgeNodes(s.MaxSurge, keep))*n.perNode > n.Limit
 		}) {
 			return []Advice{{
-				"Scale the pool to " + Plural(keep, "node") + " for the upgrade, if its pods fit on them",
+				"Scale the pool to " + english.Count(keep, "node") + " for the upgrade, if its pods fit on them",
 				[]string{at.Pool("scale", p.Name, "--node-count", strconv.Itoa(keep))},
 			}}
 		}

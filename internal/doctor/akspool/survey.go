@@ -4,7 +4,6 @@ package akspool
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"regexp"
 	"slices"
@@ -15,6 +14,7 @@ import (
 	"github.com/joinery-sh/joinery/api/azure"
 	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/doctor/evidence"
+	"github.com/joinery-sh/joinery/internal/english"
 )
 
 // An Overview sets the views of a cluster's pools side by side. Its JSON is public.
@@ -240,26 +240,14 @@ func (p Pool) Lost() bool {
 func (p Pool) Running() string {
 	var parts []string
 	if p.VMs != nil && *p.VMs > 0 {
-		parts = append(parts, Plural(*p.VMs, "VM"))
+		parts = append(parts, english.Count(*p.VMs, "VM"))
 	} else if len(p.Computes) > 0 {
 		parts = append(parts, "a scale set")
 	}
 	if p.Ready > 0 {
-		parts = append(parts, Plural(p.Ready, "Ready node"))
+		parts = append(parts, english.Count(p.Ready, "Ready node"))
 	}
 	return strings.Join(parts, " and ")
-}
-
-// Plural counts things, such as "1 VM" and "2 addresses".
-func Plural(n int, noun string) string {
-	switch {
-	case n == 1:
-	case strings.HasSuffix(noun, "s"):
-		noun += "es"
-	default:
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
 }
 
 // Upgrading returns where the evidence shows that the pool has yet to reach the version asked of it.

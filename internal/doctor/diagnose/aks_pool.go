@@ -11,6 +11,7 @@ import (
 	"github.com/joinery-sh/joinery/internal/cause"
 	"github.com/joinery-sh/joinery/internal/doctor/akspool"
 	"github.com/joinery-sh/joinery/internal/doctor/evidence"
+	"github.com/joinery-sh/joinery/internal/english"
 )
 
 var _ = register(
@@ -102,12 +103,12 @@ func checkPoolMachines(q *inquiry, p akspool.Pool) []Finding {
 	elastic := p.Record.EnableAutoScaling != nil && *p.Record.EnableAutoScaling || strings.EqualFold(p.Record.ScaleSetPriority, "Spot")
 	switch vanished := len(p.Computes) == 0 && len(p.Members) == 0 && *p.Recorded > 0; {
 	case vanished && !p.Failed():
-		summary := fmt.Sprintf("AKS records %s in pool %s, but the node resource group has none", akspool.Plural(*p.Recorded, "VM"), p.Name)
+		summary := fmt.Sprintf("AKS records %s in pool %s, but the node resource group has none", english.Count(*p.Recorded, "VM"), p.Name)
 		return report("count", summary, *cmp.Or(q.Azure.ScaleSetList, q.Azure.VMList))
 	case len(p.Computes) == 0, elastic, *p.VMs == *p.Recorded, p.Failed() && *p.VMs <= *p.Recorded+akspool.CheckSurge(q.Facts, p).Nodes:
 		return nil
 	}
-	return report("count", fmt.Sprintf("AKS records %s in pool %s, but it has %d", akspool.Plural(*p.Recorded, "VM"), p.Name, *p.VMs), runningRefs(p)...)
+	return report("count", fmt.Sprintf("AKS records %s in pool %s, but it has %d", english.Count(*p.Recorded, "VM"), p.Name, *p.VMs), runningRefs(p)...)
 }
 
 var (

@@ -14,6 +14,7 @@ import (
 	"github.com/joinery-sh/joinery/internal/cause"
 	"github.com/joinery-sh/joinery/internal/doctor/akspool"
 	"github.com/joinery-sh/joinery/internal/doctor/evidence"
+	"github.com/joinery-sh/joinery/internal/english"
 	"github.com/joinery-sh/joinery/internal/provider/azure/aks"
 )
 
@@ -127,7 +128,7 @@ func surgeFinding(q *inquiry, p akspool.Pool, unit string) []Finding {
 		summary, refs = "The upgrade of pool %s needs %s: %s", append(refs, upgrade)
 		options = append(options, "Then repeat the upgrade.")
 	}
-	summary = fmt.Sprintf(summary, p.Name, akspool.Plural(s.Nodes, "surge node"), strings.Join(lacks, "; "))
+	summary = fmt.Sprintf(summary, p.Name, english.Count(s.Nodes, "surge node"), strings.Join(lacks, "; "))
 	return []Finding{predicted(poolSubject(p.Name), summary, fix(strings.Join(options, " "), commands...), refs...).warningIf(!failed)}
 }
 

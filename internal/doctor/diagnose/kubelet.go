@@ -9,7 +9,7 @@ import (
 
 	"github.com/joinery-sh/joinery/internal/cause"
 	"github.com/joinery-sh/joinery/internal/doctor/evidence"
-	"github.com/joinery-sh/joinery/internal/spelling"
+	"github.com/joinery-sh/joinery/internal/english"
 )
 
 var _ = register(
@@ -164,7 +164,7 @@ func flagAdvice(flag string) (advice, meant string) {
 	if minor, ok := removedFlags[flag]; ok {
 		return fmt.Sprintf("Remove --%s: the kubelet has not had it since 1.%d.", flag, minor), ""
 	}
-	if meant, ok := spelling.Nearest(flag, slices.Values(kubeletFlags)); ok && !slices.Contains(kubeletFlags, flag) {
+	if meant, ok := english.Nearest(flag, slices.Values(kubeletFlags)); ok && !slices.Contains(kubeletFlags, flag) {
 		return fmt.Sprintf("Write --%s.", meant), meant
 	}
 	return fmt.Sprintf("Remove --%s or correct its value.", flag), ""

@@ -12,7 +12,7 @@ import (
 
 	"github.com/joinery-sh/joinery/internal/cause"
 	"github.com/joinery-sh/joinery/internal/doctor/evidence"
-	"github.com/joinery-sh/joinery/internal/spelling"
+	"github.com/joinery-sh/joinery/internal/english"
 )
 
 var _ = register(
@@ -190,7 +190,7 @@ func checkExtensions(q *inquiry) []Finding {
 	var findings []Finding
 	for _, item := range q.Talos.Extensions {
 		name := strings.TrimPrefix(item.Text, "siderolabs/")
-		meant, near := spelling.Nearest(name, slices.Values(extensions))
+		meant, near := english.Nearest(name, slices.Values(extensions))
 		switch {
 		case containsAny(name, "cilium", "calico", "flannel", "cni", "multus", "kube-router"):
 			findings = append(findings, predicted("", fmt.Sprintf("There is no extension %s: a CNI is not part of the image", item.Text),

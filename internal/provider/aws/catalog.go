@@ -29,7 +29,7 @@ type market struct {
 // market waits for prices that are being loaded until they have taken longer than patience.
 func (p *Provider) market(ctx context.Context, patience time.Duration) (market, error) {
 	waitForPrices := p.refreshPrices(ctx, patience)
-	r, err := p.region.get(p.now(), "", regionRefresh, func() (*region, error) { return p.loadRegion(ctx) })
+	r, err := p.region.Get(p.now, regionRefresh, func() (*region, error) { return p.loadRegion(ctx) })
 	if r == nil {
 		return market{}, err
 	}
@@ -52,7 +52,7 @@ func (r *resolver) resolveCatalog(ctx context.Context, pools []v1.NodePool) (*ca
 	}
 	dedicated := slices.ContainsFunc(pools, allowsDedicated)
 	key := digest(fmt.Sprintf("%p %p %p", m.region, m.onDemand, m.spot), r.class.Spec, r.class.IsTalos(), r.class.Status.AMIs, zones, dedicated)
-	return r.state.catalog.get(r.now(), key, forever, func() (*catalog.Catalog, error) {
+	return r.state.catalog.GetFor(r.now, key, forever, func() (*catalog.Catalog, error) {
 		return r.buildCatalog(m, r.class, zones, dedicated), nil
 	})
 }

@@ -21,7 +21,7 @@ type eksCluster struct {
 }
 
 func (p *Provider) describeCluster(ctx context.Context) (eksCluster, error) {
-	cluster, err := p.eks.get(p.now(), "", clusterRefresh, func() (eksCluster, error) {
+	cluster, err := p.eks.Get(p.now, clusterRefresh, func() (eksCluster, error) {
 		out, err := p.eksAPI.DescribeCluster(ctx, &eks.DescribeClusterInput{Name: &p.opts.ClusterName})
 		if err != nil {
 			return eksCluster{}, err
@@ -41,7 +41,7 @@ func (p *Provider) describeCluster(ctx context.Context) (eksCluster, error) {
 
 // kubernetesVersion returns the cluster's minor version, such as 1.34.
 func (p *Provider) kubernetesVersion(ctx context.Context) (*version.Version, error) {
-	text, err := p.version.get(p.now(), "", clusterRefresh, func() (string, error) {
+	text, err := p.version.Get(p.now, clusterRefresh, func() (string, error) {
 		if p.opts.EKSControlPlane {
 			cluster, err := p.describeCluster(ctx)
 			return cluster.version, err
@@ -58,7 +58,7 @@ func (p *Provider) kubernetesVersion(ctx context.Context) (*version.Version, err
 // leave open, so that the Custom family works on any cluster.
 func (p *Provider) joinSettings(ctx context.Context, family awsv1.Family) (userdata.Cluster, error) {
 	settings := userdata.Cluster{Name: p.opts.ClusterName, Endpoint: p.opts.ClusterEndpoint, CA: p.opts.ClusterCABundle}
-	dns, err := p.dns.get(p.now(), "", clusterRefresh, func() (string, error) { return p.kube.ClusterDNS(ctx) })
+	dns, err := p.dns.Get(p.now, clusterRefresh, func() (string, error) { return p.kube.ClusterDNS(ctx) })
 	if settings.DNS = dns; dns == "" && err != nil {
 		return settings, fmt.Errorf("reading the kube-dns Service: %w", err)
 	}

@@ -88,7 +88,7 @@ func (r *resolver) resolveImages(ctx context.Context) error {
 	if r.holdsImages() {
 		return nil
 	}
-	amis, err := r.state.images.get(r.now(), r.revision, r.opts.ImageRefresh-resolveEvery, func() ([]awsv1.AMI, error) {
+	amis, err := r.state.images.GetFor(r.now, r.revision, r.opts.ImageRefresh-resolveEvery, func() ([]awsv1.AMI, error) {
 		if alias, ok := r.class.Spec.Alias(); ok {
 			return r.aliasImages(ctx, alias)
 		}

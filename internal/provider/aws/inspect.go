@@ -52,7 +52,7 @@ func (c *Clients) Inspect(cluster string) *Inspection {
 func (p *Provider) inspect() *Inspection {
 	in := p.Inspect(p.opts.ClusterName)
 	in.skipIAM = p.opts.IsolatedVPC
-	in.denied, _ = p.denials.get(p.now(), "", time.Hour, func() (*sync.Map, error) { return in.denied, nil })
+	in.denied, _ = p.denials.Get(p.now, time.Hour, func() (*sync.Map, error) { return in.denied, nil })
 	return in
 }
 

@@ -75,7 +75,7 @@ func (r *resolver) resolveSubnets(ctx context.Context) error {
 			selected.add(tagFilters(term.Tags)...)
 		}
 	}
-	subnets, err := r.state.subnets.get(r.now(), r.revision, r.opts.SubnetRefresh-resolveEvery, func() ([]subnet, error) {
+	subnets, err := r.state.subnets.GetFor(r.now, r.revision, r.opts.SubnetRefresh-resolveEvery, func() ([]subnet, error) {
 		return r.findSubnets(ctx, selected)
 	})
 	if err != nil {

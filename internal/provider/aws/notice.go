@@ -61,7 +61,7 @@ func (p *Provider) Acknowledge(ctx context.Context, n provider.Notice) error {
 }
 
 func (p *Provider) queue(ctx context.Context) (string, error) {
-	return p.queueURL.get(p.now(), "", forever, func() (string, error) {
+	return p.queueURL.Get(p.now, forever, func() (string, error) {
 		out, err := p.sqsAPI.GetQueueUrl(ctx, &sqs.GetQueueUrlInput{QueueName: &p.opts.InterruptionQueue})
 		if err != nil {
 			return "", fmt.Errorf("finding the interruption queue %s: %s", p.opts.InterruptionQueue, explain(err))

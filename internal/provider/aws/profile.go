@@ -24,7 +24,7 @@ const (
 )
 
 func (r *resolver) resolveProfile(ctx context.Context) error {
-	name, err := r.state.profile.get(r.now(), r.revision, profileRefresh, func() (string, error) {
+	name, err := r.state.profile.GetFor(r.now, r.revision, profileRefresh, func() (string, error) {
 		if name := r.class.Spec.InstanceProfile; name != "" {
 			return name, r.checkProfile(ctx, name)
 		}

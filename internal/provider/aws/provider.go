@@ -17,6 +17,7 @@ import (
 	awsv1 "github.com/joinery-sh/joinery/api/aws"
 	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/provider"
+	"github.com/joinery-sh/joinery/internal/provider/cache"
 )
 
 // Options are the provider's settings. Most are the flags of the same name.
@@ -65,14 +66,14 @@ type Provider struct {
 	opts Options
 	kube Kube
 
-	region    cached[*region]
-	eks       cached[eksCluster]
-	version   cached[string]
-	dns       cached[string]
-	queueURL  cached[string]
+	region    cache.Value[*region]
+	eks       cache.Value[eksCluster]
+	version   cache.Value[string]
+	dns       cache.Value[string]
+	queueURL  cache.Value[string]
 	prices    priceFeed
 	describer batcher
-	denials   cached[*sync.Map]
+	denials   cache.Value[*sync.Map]
 
 	// EC2 keeps a token bucket for each action. These mirror those of a new account.
 	fleetRate, templateRate, terminateRate *rate.Limiter

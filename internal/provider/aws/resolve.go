@@ -19,17 +19,18 @@ import (
 	"github.com/joinery-sh/joinery/internal/catalog"
 	"github.com/joinery-sh/joinery/internal/provider"
 	"github.com/joinery-sh/joinery/internal/provider/aws/userdata"
+	"github.com/joinery-sh/joinery/internal/provider/cache"
 )
 
 // classState is what is remembered of a class between resolutions.
 type classState struct {
 	resolving sync.Mutex // held throughout Resolve and Release
 
-	images     cached[[]awsv1.AMI]
-	subnets    cached[[]subnet]
-	profile    cached[string]
-	validation cached[struct{}]
-	catalog    cached[*catalog.Catalog]
+	images     cache.Value[[]awsv1.AMI]
+	subnets    cache.Value[[]subnet]
+	profile    cache.Value[string]
+	validation cache.Value[struct{}]
+	catalog    cache.Value[*catalog.Catalog]
 
 	nextSweep    time.Time
 	idleProfiles map[string]time.Time // since when each has been seen unused

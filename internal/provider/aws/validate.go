@@ -59,7 +59,7 @@ func (r *resolver) validate(ctx context.Context, b *boot) (*catalog.Catalog, err
 	}
 	status := r.class.Status
 	key := digest(r.revision, status.AMIs, subnetIDs(r.class), status.SecurityGroups, status.InstanceProfile, trial.Claim.Labels)
-	_, err = r.state.validation.get(r.now(), key, validationRefresh, func() (struct{}, error) { return struct{}{}, r.dryRun(ctx, b, trial) })
+	_, err = r.state.validation.GetFor(r.now, key, validationRefresh, func() (struct{}, error) { return struct{}{}, r.dryRun(ctx, b, trial) })
 	// An EC2 that is busy, or has not heard of a new profile yet, is no reason to hold launches back. Nor is
 	// a complaint other than about permission, once the class has passed: it may be about the one type that was tried.
 	fault, found := errors.AsType[*faultError](err)

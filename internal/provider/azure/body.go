@@ -65,7 +65,7 @@ func (p *Provider) machineFor(claim *v1.NodeClaim, class *azurev1.AKSNodeClass, 
 	if spec.ArtifactStreaming.Enabled {
 		properties.Kubernetes.ArtifactStreamingProfile = &acs.AgentPoolArtifactStreamingProfile{Enabled: new(true)}
 	}
-	if slices.ContainsFunc(p.sizes.last(), func(s aks.Size) bool { return s.Name == choice.Type.Name && s.EphemeralDisk(spec) }) {
+	if slices.ContainsFunc(p.sizes.Last(), func(s aks.Size) bool { return s.Name == choice.Type.Name && s.EphemeralDisk(spec) }) {
 		properties.OperatingSystem.OSDiskType = new(acs.OSDiskTypeEphemeral)
 	}
 	if choice.Type.Accelerated {
@@ -108,7 +108,7 @@ func (p *Provider) userTags(spec *azurev1.AKSNodeClassSpec) map[string]*string {
 // retag gives a few of the class's running machines the tags that they lack. The rest follow on later calls.
 func (p *Provider) retag(ctx context.Context, class *azurev1.AKSNodeClass) {
 	const atOnce = 5
-	wanted, machines, done := p.userTags(&class.Spec), p.machines.last().byName, 0
+	wanted, machines, done := p.userTags(&class.Spec), p.machines.Last().byName, 0
 	for _, name := range slices.Sorted(maps.Keys(machines)) {
 		m := machines[name]
 		if p.opts.DryRun || done == atOnce || m.state() != "Succeeded" || m.empty() || !p.owns(m.Tags) ||

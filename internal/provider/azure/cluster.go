@@ -104,10 +104,10 @@ type poolState struct {
 // ensurePool makes the pool that holds the machines, once. AKS allows one attempt a minute.
 func (p *Provider) ensurePool(ctx context.Context) (poolState, error) {
 	maxAge := p.opts.Poll
-	if last := p.pool.last(); last.ready || last.refusal != nil {
+	if last := p.pool.Last(); last.ready || last.refusal != nil {
 		maxAge = time.Minute
 	}
-	return p.pool.get(p.now, maxAge, func() (poolState, error) {
+	return p.pool.Get(p.now, maxAge, func() (poolState, error) {
 		state, err := p.syncPool(ctx)
 		if err != nil && classify(err).Kind == provider.Refused {
 			return poolState{refusal: classify(err)}, nil

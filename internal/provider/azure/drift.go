@@ -61,7 +61,7 @@ func (p *Provider) Drifted(claim *v1.NodeClaim, resolved v1.NodeClass, _ *provid
 	if err != nil || len(class.Status.Images) == 0 {
 		return ""
 	}
-	m := p.machines.last().byProviderID(claim.Status.ProviderID)
+	m := p.machines.Last().byProviderID(claim.Status.ProviderID)
 	own := cmp.Or(claim.Annotations[annotationOrigin], m.tag(tagOrigin))
 	then, known := parseOrigin(cmp.Or(own, class.Annotations[annotationOrigin]))
 	if !known {
@@ -78,7 +78,7 @@ func (p *Provider) Drifted(claim *v1.NodeClaim, resolved v1.NodeClass, _ *provid
 	// only if the list has moved since the launch, or its replacement would be no newer.
 	case then.images != now.images && slices.ContainsFunc(class.Status.Images, func(i azurev1.Image) bool { return aks.ParseImage(i.ID).Supersedes(image) }):
 		return "ImageDrift"
-	case identity != "" && identity != cmp.Or(p.cluster.last().kubeletIdentity, identity):
+	case identity != "" && identity != cmp.Or(p.cluster.Last().kubeletIdentity, identity):
 		return "KubeletIdentityDrift"
 	case m.toBeRecreated():
 		return "ClusterConfigDrift"

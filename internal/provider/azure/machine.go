@@ -120,7 +120,7 @@ func (p *Provider) launched(m machine) provider.Instance {
 	if mode := value(m.Mode); mode != "" {
 		instance.Labels[azurev1.AKSLabelMode] = strings.ToLower(string(mode))
 	}
-	if identity := p.cluster.last().kubeletIdentity; identity != "" {
+	if identity := p.cluster.Last().kubeletIdentity; identity != "" {
 		instance.Labels[azurev1.AKSLabelKubeletIdentity] = identity
 	}
 	return instance
@@ -144,8 +144,8 @@ func (l machineList) add(m machine) {
 
 // listMachines serves every question about machines from one listing, since AKS allows a call a second.
 func (p *Provider) listMachines(ctx context.Context) (machineList, error) {
-	maxAge := p.opts.Poll * time.Duration(max(1, p.machines.last().pages))
-	return p.machines.get(p.now, maxAge, func() (machineList, error) {
+	maxAge := p.opts.Poll * time.Duration(max(1, p.machines.Last().pages))
+	return p.machines.Get(p.now, maxAge, func() (machineList, error) {
 		all := machineList{byName: map[string]machine{}, names: map[string]string{}}
 		pager := p.aks.NewMachinesClient().NewListPager(p.id.ResourceGroupName, p.id.Name, p.opts.Pool, nil)
 		err := eachPage(ctx, pager, func(page armcontainerservice.MachinesClientListResponse) {
@@ -163,7 +163,7 @@ func (p *Provider) listMachines(ctx context.Context) (machineList, error) {
 
 // remember puts into the listing what a call about one machine returned.
 func (p *Provider) remember(m machine) {
-	p.machines.change(func(old machineList) machineList {
+	p.machines.Update(func(old machineList) machineList {
 		next := machineList{byName: map[string]machine{}, names: map[string]string{}, pages: old.pages}
 		maps.Copy(next.byName, old.byName)
 		maps.Copy(next.names, old.names)

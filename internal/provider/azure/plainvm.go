@@ -46,12 +46,12 @@ func (p *Provider) vmInstance(vm armcompute.VirtualMachine) provider.Instance {
 // only a cluster that Karpenter ran needs the right to read VMs.
 func (p *Provider) listPlainVMs(ctx context.Context) ([]provider.Instance, error) {
 	maxAge := p.opts.Poll
-	if len(p.plainVMs.last()) == 0 {
+	if len(p.plainVMs.Last()) == 0 {
 		maxAge = 10 * time.Minute
 	}
-	return p.plainVMs.get(p.now, maxAge, func() ([]provider.Instance, error) {
+	return p.plainVMs.Get(p.now, maxAge, func() ([]provider.Instance, error) {
 		var instances []provider.Instance
-		pager := p.compute.NewVirtualMachinesClient().NewListPager(p.cluster.last().nodeGroup, nil)
+		pager := p.compute.NewVirtualMachinesClient().NewListPager(p.cluster.Last().nodeGroup, nil)
 		err := eachPage(ctx, pager, func(page armcompute.VirtualMachinesClientListResponse) {
 			for _, vm := range values(page.Value) {
 				if p.isPlainVM(vm) {
@@ -70,14 +70,14 @@ func (p *Provider) listPlainVMs(ctx context.Context) ([]provider.Instance, error
 func (p *Provider) getVM(ctx context.Context, id string) (armcompute.VirtualMachine, error) {
 	parsed, err := arm.ParseResourceID(strings.TrimPrefix(id, providerScheme))
 	if err != nil || !strings.EqualFold(parsed.ResourceType.String(), "Microsoft.Compute/virtualMachines") ||
-		!strings.EqualFold(parsed.SubscriptionID, p.id.SubscriptionID) || !strings.EqualFold(parsed.ResourceGroupName, p.cluster.last().nodeGroup) {
+		!strings.EqualFold(parsed.SubscriptionID, p.id.SubscriptionID) || !strings.EqualFold(parsed.ResourceGroupName, p.cluster.Last().nodeGroup) {
 		return armcompute.VirtualMachine{}, fmt.Errorf("%s is not a VM of the node resource group", id)
 	}
 	return p.getVMNamed(ctx, parsed.Name)
 }
 
 func (p *Provider) getVMNamed(ctx context.Context, name string) (armcompute.VirtualMachine, error) {
-	resp, err := p.compute.NewVirtualMachinesClient().Get(ctx, p.cluster.last().nodeGroup, name, nil)
+	resp, err := p.compute.NewVirtualMachinesClient().Get(ctx, p.cluster.Last().nodeGroup, name, nil)
 	if err = plain(err); hasStatus(err, http.StatusNotFound) {
 		err = provider.ErrNotFound
 	} else if err != nil {
@@ -107,7 +107,7 @@ func (p *Provider) deletePlainVM(ctx context.Context, id string) error {
 	case p.vmInstance(vm).Terminating:
 		return nil
 	}
-	if _, err := p.compute.NewVirtualMachinesClient().BeginDelete(ctx, p.cluster.last().nodeGroup, value(vm.Name), nil); err != nil {
+	if _, err := p.compute.NewVirtualMachinesClient().BeginDelete(ctx, p.cluster.Last().nodeGroup, value(vm.Name), nil); err != nil {
 		return fmt.Errorf("delete the VM %s: %w", value(vm.Name), classify(plain(err)))
 	}
 	return nil

@@ -30,14 +30,14 @@ type priceItem struct {
 // refreshPrices never fails: nodes are bought on estimates rather than not at all.
 func (p *Provider) refreshPrices(ctx context.Context, region string) priceList {
 	maxAge := 12 * time.Hour
-	if last := p.prices.last(); last.bySize == nil || p.now().Sub(last.date) > maxAge {
+	if last := p.prices.Last(); last.bySize == nil || p.now().Sub(last.date) > maxAge {
 		maxAge = 5 * time.Minute
 	}
-	prices, _ := p.prices.get(p.now, maxAge, func() (priceList, error) {
+	prices, _ := p.prices.Get(p.now, maxAge, func() (priceList, error) {
 		prices, err := p.readPrices(ctx, region)
 		if err != nil {
 			p.opts.Log.WarnContext(ctx, "the retail prices could not be read; using the last ones, or else estimates", "error", err)
-			return p.prices.last(), ctx.Err()
+			return p.prices.Last(), ctx.Err()
 		}
 		return prices, nil
 	})

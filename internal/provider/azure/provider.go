@@ -18,6 +18,7 @@ import (
 	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/provider"
 	"github.com/joinery-sh/joinery/internal/provider/azure/aks"
+	"github.com/joinery-sh/joinery/internal/provider/cache"
 )
 
 // DefaultPool is the name of the AKS pool that holds the machines, unless another is given.
@@ -44,14 +45,14 @@ type Provider struct {
 	aks     *armcontainerservice.ClientFactory
 	compute *armcompute.ClientFactory
 
-	cluster   cached[clusterFacts]
-	pool      cached[poolState]
+	cluster   cache.Value[clusterFacts]
+	pool      cache.Value[poolState]
 	poolPutAt time.Time // guarded by pool
-	sizes     cached[[]aks.Size]
-	prices    cached[priceList]
-	images    cached[[]aks.Image]
-	machines  cached[machineList]
-	plainVMs  cached[[]provider.Instance]
+	sizes     cache.Value[[]aks.Size]
+	prices    cache.Value[priceList]
+	images    cache.Value[[]aks.Image]
+	machines  cache.Value[machineList]
+	plainVMs  cache.Value[[]provider.Instance]
 	quota     ledger
 	embargoes embargoes
 
@@ -73,7 +74,7 @@ func New(ctx context.Context, client *Client, opts Options) (*Provider, error) {
 	if err != nil {
 		return nil, err
 	}
-	cluster := p.cluster.last()
+	cluster := p.cluster.Last()
 	if cluster.unsupported != nil {
 		return nil, cluster.unsupported
 	}
@@ -100,11 +101,11 @@ func newProvider(ctx context.Context, client *Client, opts Options) (*Provider, 
 }
 
 func (p *Provider) refreshCluster(ctx context.Context) (clusterFacts, error) {
-	return p.cluster.get(p.now, 30*time.Second, func() (clusterFacts, error) { return p.readCluster(ctx) })
+	return p.cluster.Get(p.now, 30*time.Second, func() (clusterFacts, error) { return p.readCluster(ctx) })
 }
 
 func (p *Provider) settings() aks.Settings {
-	c := p.cluster.last()
+	c := p.cluster.Last()
 	return aks.Settings{Region: c.region, NodeResourceGroup: c.nodeGroup, Network: c.network, VMMemoryOverhead: p.opts.VMMemoryOverhead}
 }
 

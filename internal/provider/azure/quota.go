@@ -14,11 +14,12 @@ import (
 	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/catalog"
 	"github.com/joinery-sh/joinery/internal/provider/azure/aks"
+	"github.com/joinery-sh/joinery/internal/provider/cache"
 )
 
 // A ledger is the subscription's vCPU quotas as last read, with what has been ordered since.
 type ledger struct {
-	read cached[[]catalog.Quota]
+	read cache.Value[[]catalog.Quota]
 
 	mu      sync.Mutex
 	charges map[string]charge // by machine
@@ -45,7 +46,7 @@ func (p *Provider) refreshQuota(ctx context.Context, maxAge time.Duration) error
 		maxAge = unsettledFor
 	}
 	var readAt time.Time
-	_, err := l.read.get(p.now, maxAge, func() ([]catalog.Quota, error) {
+	_, err := l.read.Get(p.now, maxAge, func() ([]catalog.Quota, error) {
 		readAt = p.now()
 		return p.readQuotas(ctx)
 	})
@@ -61,11 +62,11 @@ func (p *Provider) refreshQuota(ctx context.Context, maxAge time.Duration) error
 
 func (p *Provider) readQuotas(ctx context.Context) ([]catalog.Quota, error) {
 	families := map[string]string{}
-	for _, size := range p.sizes.last() {
+	for _, size := range p.sizes.Last() {
 		families[aks.QuotaKey(size.Family)] = size.Family
 	}
 	var quotas []catalog.Quota
-	pager := p.compute.NewUsageClient().NewListPager(p.cluster.last().region, nil)
+	pager := p.compute.NewUsageClient().NewListPager(p.cluster.Last().region, nil)
 	err := eachPage(ctx, pager, func(page armcompute.UsageClientListResponse) {
 		for _, usage := range values(page.Value) {
 			name := value(value(usage.Name).Value)
@@ -106,7 +107,7 @@ func (l *ledger) forPlanning() []catalog.Quota {
 }
 
 func (l *ledger) balance(counts func(machine string, c charge) bool) []catalog.Quota {
-	quotas := slices.Clone(l.read.last())
+	quotas := slices.Clone(l.read.Last())
 	for machine, c := range l.charges {
 		for i := range quotas {
 			if drawsOn(quotas[i], c.choice) && counts(machine, c) {

@@ -61,7 +61,7 @@ func (p *Provider) Resolve(ctx context.Context, stored v1.NodeClass) (provider.R
 		status.LocalDNSState = "Enabled"
 	}
 	var images fault
-	if status.Images = aks.Images(p.images.last(), &class.Spec, cluster.version); len(status.Images) == 0 {
+	if status.Images = aks.Images(p.images.Last(), &class.Spec, cluster.version); len(status.Images) == 0 {
 		osSKU, _ := aks.Release(&class.Spec, cluster.version)
 		images = fault{"ImagesNotFound", fmt.Sprintf("AKS lists no %s image for these settings in %s", osSKU, cluster.region)}
 	}
@@ -112,12 +112,12 @@ func (p *Provider) validate(ctx context.Context, cluster clusterFacts) (fault, e
 
 // refreshOffers brings up to date what catalogues are made from. An earlier answer stands in for one that fails.
 func (p *Provider) refreshOffers(ctx context.Context, region string) error {
-	_, err := p.images.get(p.now, 10*time.Minute, func() ([]aks.Image, error) { return p.readImages(ctx, region) })
-	if !p.images.known() {
+	_, err := p.images.Get(p.now, 10*time.Minute, func() ([]aks.Image, error) { return p.readImages(ctx, region) })
+	if !p.images.Known() {
 		return err
 	}
-	_, errSizes := p.sizes.get(p.now, 12*time.Hour, func() ([]aks.Size, error) { return p.readSizes(ctx, region) })
-	if !p.sizes.known() {
+	_, errSizes := p.sizes.Get(p.now, 12*time.Hour, func() ([]aks.Size, error) { return p.readSizes(ctx, region) })
+	if !p.sizes.Known() {
 		return errSizes
 	}
 	p.refreshPrices(ctx, region)
@@ -129,7 +129,7 @@ func (p *Provider) refreshOffers(ctx context.Context, region string) error {
 
 // subnetOf returns the subnet of a class's nodes, or "" if that is left to AKS.
 func (p *Provider) subnetOf(spec *azurev1.AKSNodeClassSpec) string {
-	return cmp.Or(spec.VNETSubnetID, p.opts.Subnet, p.cluster.last().subnet)
+	return cmp.Or(spec.VNETSubnetID, p.opts.Subnet, p.cluster.Last().subnet)
 }
 
 func (p *Provider) checkSubnet(ctx context.Context, subnet string, cluster clusterFacts) (fault, error) {
@@ -185,8 +185,8 @@ type catalogInputs struct {
 func (p *Provider) catalog(class *azurev1.AKSNodeClass) *catalog.Catalog {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	built, prices := p.catalogs[class.Name], p.prices.last()
-	if from := (catalogInputs{originOf(class), p.settings(), p.sizes.answer.Load(), prices.date}); from != built.from {
+	built, prices := p.catalogs[class.Name], p.prices.Last()
+	if from := (catalogInputs{originOf(class), p.settings(), p.sizes.Pointer(), prices.date}); from != built.from {
 		built = builtCatalog{from: from}
 		for _, size := range value(from.sizes) {
 			if size.Suits(&class.Spec) && size.Boots(class.Status.Images) {
@@ -212,12 +212,12 @@ func Catalog(ctx context.Context, client *Client, class *azurev1.AKSNodeClass, o
 	if err != nil {
 		return nil, err
 	}
-	cluster := p.cluster.last()
+	cluster := p.cluster.Last()
 	if err := p.refreshOffers(ctx, cluster.region); err != nil {
 		return nil, classify(err)
 	}
 	class = cmp.Or(class, &azurev1.AKSNodeClass{}).DeepCopy()
-	class.Status.Images = aks.Images(p.images.last(), &class.Spec, cluster.version)
+	class.Status.Images = aks.Images(p.images.Last(), &class.Spec, cluster.version)
 	if c := p.catalog(class); c != nil {
 		return c, nil
 	}

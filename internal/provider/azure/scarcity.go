@@ -142,7 +142,7 @@ func (p *Provider) embargo(e *apiError, o order, at time.Time) []catalog.Shortag
 	if o.capacityType == v1.CapacitySpot && !s.bothTypes { // spot capacity comes and goes
 		s.lasts = min(s.lasts, time.Hour)
 	}
-	short := s.shortages(o, p.sizes.last(), p.settings())
+	short := s.shortages(o, p.sizes.Last(), p.settings())
 	p.embargoes.add(short, at.Add(s.lasts))
 	return short
 }

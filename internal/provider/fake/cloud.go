@@ -19,6 +19,7 @@ import (
 	"github.com/joinery-sh/joinery/internal/catalog"
 	"github.com/joinery-sh/joinery/internal/cause"
 	"github.com/joinery-sh/joinery/internal/provider"
+	"github.com/joinery-sh/joinery/internal/times"
 )
 
 // FirstImage is the image that machines boot until SetImage names another.
@@ -281,7 +282,7 @@ func (c *Cloud) live() []*Machine {
 
 // stop brings forward when a machine's kubelet stops and when it is gone. A zero time changes nothing.
 func (c *Cloud) stop(m *Machine, kubelet, gone time.Time) {
-	m.StopsAt, m.GoneAt = earliest(m.StopsAt, kubelet), earliest(m.GoneAt, gone)
+	m.StopsAt, m.GoneAt = times.Earliest(m.StopsAt, kubelet), times.Earliest(m.GoneAt, gone)
 	c.changed(m)
 }
 
@@ -375,12 +376,4 @@ func (c *Cloud) LaunchUnowned(choice catalog.Choice) Machine {
 	m := c.build(&v1.NodeClaim{}, choice)
 	c.start(m)
 	return *m
-}
-
-// earliest treats the zero time as never.
-func earliest(a, b time.Time) time.Time {
-	if a.IsZero() || !b.IsZero() && b.Before(a) {
-		return b
-	}
-	return a
 }

@@ -8,12 +8,15 @@ import (
 	"strings"
 	"time"
 
+	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
 
 	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/cause"
 	"github.com/joinery-sh/joinery/internal/provider"
+	"github.com/joinery-sh/joinery/internal/times"
 )
 
 // Scheme starts the provider id of each machine.
@@ -66,7 +69,7 @@ func (m *Machine) Joined(now time.Time) bool {
 func (m *Machine) NextChange(now time.Time) (next time.Time) {
 	for _, t := range []time.Time{m.RegistersAt, m.ReadyAt, m.agentsReadyAt(), m.StopsAt, m.GoneAt} {
 		if t.After(now) {
-			next = earliest(next, t)
+			next = times.Earliest(next, t)
 		}
 	}
 	return next
@@ -76,7 +79,9 @@ func (m *Machine) NextChange(now time.Time) (next time.Time) {
 func (m *Machine) Cost(now time.Time) float64 { return m.Price * m.Age(now).Hours() }
 
 // Age is how long the machine has been paid for by now.
-func (m *Machine) Age(now time.Time) time.Duration { return earliest(m.GoneAt, now).Sub(m.LaunchedAt) }
+func (m *Machine) Age(now time.Time) time.Duration {
+	return times.Earliest(m.GoneAt, now).Sub(m.LaunchedAt)
+}
 
 func reached(t, now time.Time) bool { return !t.IsZero() && !t.After(now) }
 
@@ -159,10 +164,7 @@ func (m *Machine) Clears(pod *corev1.Pod, taint corev1.Taint, now time.Time) boo
 
 // Tolerates reports whether one of the tolerations covers the taint.
 func Tolerates(tolerations []corev1.Toleration, taint corev1.Taint) bool {
-	return slices.ContainsFunc(tolerations, func(t corev1.Toleration) bool {
-		return (t.Effect == "" || t.Effect == taint.Effect) && (t.Key == "" || t.Key == taint.Key) &&
-			(t.Operator == corev1.TolerationOpExists || t.Value == taint.Value)
-	})
+	return corev1helpers.TolerationsTolerateTaint(logr.Discard(), tolerations, &taint, true) // true: with Lt and Gt
 }
 
 // RunFor returns how long a pod runs before it succeeds, if it ever does.

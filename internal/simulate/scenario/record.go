@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/joinery-sh/joinery/internal/english"
 	"github.com/joinery-sh/joinery/internal/simulate"
 	"github.com/joinery-sh/joinery/internal/simulate/outcome"
 )
@@ -62,7 +63,7 @@ func (r *recorder) watchPods() {
 	case !r.waitingSince.IsZero():
 		r.waitingSince = time.Time{}
 		if waited >= noticeable && running > 0 && r.awaited() {
-			r.enter(outcome.Entry{Kind: outcome.Running, Text: fmt.Sprintf("all %s after %s, on %s", counted(running, "pod"), span(waited), r.fleet())})
+			r.enter(outcome.Entry{Kind: outcome.Running, Text: fmt.Sprintf("all %s after %s, on %s", english.Count(running, "pod"), span(waited), r.fleet())})
 		}
 	}
 }
@@ -81,7 +82,7 @@ func (r *recorder) awaited() bool {
 }
 
 func (r *recorder) fleet() string {
-	return fmt.Sprintf("%s at $%.2f an hour", counted(len(r.Cloud.Machines()), "node"), r.HourlyCost())
+	return fmt.Sprintf("%s at $%.2f an hour", english.Count(len(r.Cloud.Machines()), "node"), r.HourlyCost())
 }
 
 // settle sums up the fleet after nodes have gone.

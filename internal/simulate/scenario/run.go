@@ -21,13 +21,13 @@ import (
 	"github.com/joinery-sh/joinery/internal/catalog"
 	"github.com/joinery-sh/joinery/internal/cause"
 	"github.com/joinery-sh/joinery/internal/cluster"
+	"github.com/joinery-sh/joinery/internal/english"
 	"github.com/joinery-sh/joinery/internal/manifest"
 	"github.com/joinery-sh/joinery/internal/provider/fake"
 	"github.com/joinery-sh/joinery/internal/simulate"
 	"github.com/joinery-sh/joinery/internal/simulate/apiserver"
 	"github.com/joinery-sh/joinery/internal/simulate/outcome"
 	"github.com/joinery-sh/joinery/internal/simulate/plane"
-	"github.com/joinery-sh/joinery/internal/spelling"
 )
 
 // epilogue is how long a scenario with no duration goes on after its last step.
@@ -180,7 +180,7 @@ func (s *Script) CheckFaults(offers *catalog.Catalog) {
 
 func unknown(value string, known []string) string {
 	known = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(known))), func(s string) bool { return s == "" })
-	if meant, ok := spelling.Nearest(value, slices.Values(known)); ok {
+	if meant, ok := english.Nearest(value, slices.Values(known)); ok {
 		return fmt.Sprintf("%q is unknown; did you mean %s?", value, meant)
 	}
 	if len(known) > 30 {
@@ -277,7 +277,7 @@ func (r *recorder) take(step manifest.Step) error {
 		for _, m := range victims {
 			h.do(r.World, m)
 		}
-		did = append(did, h.verb+" "+counted(len(victims), "node")+scope(h.victims.Pool, h.victims.Zone))
+		did = append(did, h.verb+" "+english.Count(len(victims), "node")+scope(h.victims.Pool, h.victims.Zone))
 	}
 	if step.Restart != nil {
 		r.Restart(step.Restart.Duration)

@@ -11,6 +11,7 @@ import (
 	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/cluster"
 	"github.com/joinery-sh/joinery/internal/disrupt"
+	"github.com/joinery-sh/joinery/internal/english"
 	"github.com/joinery-sh/joinery/internal/loop"
 	"github.com/joinery-sh/joinery/internal/plan"
 	"github.com/joinery-sh/joinery/internal/provider/fake"
@@ -130,7 +131,7 @@ func (e *entry) finished() outcome.Entry {
 		return e.Entry
 	}
 	first, last := e.notes[0], e.notes[len(e.notes)-1]
-	nodes := counted(len(e.notes), "node") + " of " + cmp.Or(first.Pool, "no pool")
+	nodes := english.Count(len(e.notes), "node") + " of " + cmp.Or(first.Pool, "no pool")
 	switch first.Kind {
 	case loop.NoteClaimed:
 		e.Text = launches(e.notes)
@@ -140,9 +141,9 @@ func (e *entry) finished() outcome.Entry {
 		e.Text = nodes + ": " + cmp.Or(first.Message, first.Reason)
 	case loop.NoteUnschedulable:
 		most := slices.MaxFunc(e.notes, func(a, b loop.Note) int { return a.Pods - b.Pods })
-		e.Text = counted(most.Pods, "pod") + " of " + withoutDiagnosis(most.Message)
+		e.Text = english.Count(most.Pods, "pod") + " of " + withoutDiagnosis(most.Message)
 	case loop.NoteLaunchFailed:
-		e.Text = fmt.Sprintf("%s in %s refused: %s", counted(len(e.notes), "attempt"), first.Pool, first.Message)
+		e.Text = fmt.Sprintf("%s in %s refused: %s", english.Count(len(e.notes), "attempt"), first.Pool, first.Message)
 	case loop.NoteJoinFailed:
 		e.Text = nodes + " did not join"
 	case loop.NoteDiagnosed:
@@ -192,9 +193,9 @@ func launches(notes []loop.Note) string {
 		}
 		types[name]++
 	}
-	text := counted(len(notes), "node") + " in " + notes[0].Pool
+	text := english.Count(len(notes), "node") + " in " + notes[0].Pool
 	if pods > 0 {
-		text += " for " + counted(pods, "pod")
+		text += " for " + english.Count(pods, "pod")
 	}
 	return text + ": " + tally(types)
 }
@@ -209,14 +210,14 @@ func moves(notes []loop.Note) string {
 			added[l.Choice.Type.Name]++
 		}
 	}
-	text := counted(removed, "node") + " of " + notes[0].Pool
+	text := english.Count(removed, "node") + " of " + notes[0].Pool
 	switch notes[0].Move.Reason {
 	case v1.ReasonEmpty:
-		return fmt.Sprintf("%s of %s, saving $%.2f an hour", counted(removed, "empty node"), notes[0].Pool, saved)
+		return fmt.Sprintf("%s of %s, saving $%.2f an hour", english.Count(removed, "empty node"), notes[0].Pool, saved)
 	case v1.ReasonDrifted:
-		return fmt.Sprintf("%s of %s, with %s", counted(removed, "drifted node"), notes[0].Pool, cmp.Or(tally(added), "room on the others"))
+		return fmt.Sprintf("%s of %s, with %s", english.Count(removed, "drifted node"), notes[0].Pool, cmp.Or(tally(added), "room on the others"))
 	}
-	return fmt.Sprintf("%s into %s, moving %s to save $%.2f an hour", text, cmp.Or(tally(added), "the others"), counted(evictions, "pod"), saved)
+	return fmt.Sprintf("%s into %s, moving %s to save $%.2f an hour", text, cmp.Or(tally(added), "the others"), english.Count(evictions, "pod"), saved)
 }
 
 // tally lists the commonest names first.
@@ -239,13 +240,6 @@ func tally(counts map[string]int) string {
 		return fmt.Sprintf("%s and %d more", strings.Join(parts, ", "), others)
 	}
 	return strings.Join(parts, ", ")
-}
-
-func counted(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
 }
 
 func span(d time.Duration) string { return outcome.Span(d.Seconds()) }

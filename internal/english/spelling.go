@@ -1,5 +1,4 @@
-// Package spelling finds what a misspelt word was meant to be.
-package spelling
+package english
 
 import (
 	"iter"
