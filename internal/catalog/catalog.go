@@ -3,6 +3,7 @@ package catalog
 
 import (
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -71,4 +72,22 @@ func (t *InstanceType) SpotAtFullPrice(o Offering) bool {
 	return o.CapacityType == v1.CapacitySpot && slices.ContainsFunc(t.Offerings, func(other Offering) bool {
 		return other.CapacityType == v1.CapacityOnDemand && other.Zone == o.Zone && other.Price == o.Price
 	})
+}
+
+// OfferingID identifies an offering within a catalogue.
+type OfferingID struct{ InstanceType, Zone, CapacityType string }
+
+// ID returns the id of the choice's offering.
+func (c Choice) ID() OfferingID {
+	return OfferingID{c.Type.Name, c.Offering.Zone, c.Offering.CapacityType}
+}
+
+// String gives the form that claims store, such as "m6i.large/us-east-1a/spot".
+func (id OfferingID) String() string { return id.InstanceType + "/" + id.Zone + "/" + id.CapacityType }
+
+// ParseOfferingID reverses String. Parts that are missing are left empty.
+func ParseOfferingID(text string) OfferingID {
+	instanceType, rest, _ := strings.Cut(text, "/")
+	zone, capacityType, _ := strings.Cut(rest, "/")
+	return OfferingID{instanceType, zone, capacityType}
 }

@@ -133,13 +133,17 @@ func TestConsolidation(t *testing.T) {
 	}
 }
 
-func TestReplacementSavesAtItsDearest(t *testing.T) {
+func TestReplacementSavesAtItsHighestPrice(t *testing.T) {
 	w := newWorld(t)
 	w.node("a", "m.8")
 	w.pods("a", "web", 1, 3)
 	launch := w.wantSearch("a>m.4").Launches[0]
-	if len(launch.Alternatives) == 0 || launch.Dearest() > 0.95*0.4 {
-		t.Errorf("the launch has %d alternatives and may cost $%.3f, want some, and none above $0.38", len(launch.Alternatives), launch.Dearest())
+	highest := 0.0
+	for _, c := range launch.Choices() {
+		highest = max(highest, c.Offering.Price)
+	}
+	if len(launch.Alternatives) == 0 || highest > 0.95*0.4 {
+		t.Errorf("the launch has %d alternatives and may cost $%.3f, want some, and none above $0.38", len(launch.Alternatives), highest)
 	}
 }
 

@@ -34,9 +34,10 @@ type marketKey struct {
 }
 
 type markets struct {
-	byShape map[marketKey]*market
-	byNeeds map[string]*market
-	offers  map[string][]catalog.Choice
+	byShape   map[marketKey]*market
+	byNeeds   map[string]*market
+	offers    map[string][]catalog.Choice
+	templates map[string]plan.Template // by pool
 }
 
 // marketFor returns the market for a pod that is now on a node of home.
@@ -46,13 +47,16 @@ func (m *model) marketFor(p *cluster.Pod, home *pool) *market {
 		return found
 	}
 	if m.markets.byShape == nil {
-		m.markets = markets{map[marketKey]*market{}, map[string]*market{}, map[string][]catalog.Choice{}}
+		m.markets = markets{map[marketKey]*market{}, map[string]*market{}, map[string][]catalog.Choice{}, map[string]plan.Template{}}
+		for _, pool := range m.s.Pools {
+			m.markets.templates[pool.Name] = plan.TemplateOf(pool)
+		}
 	}
 	var pools []*v1.NodePool
 	var needs strings.Builder
 	for _, other := range m.s.Pools {
-		_, repels := constraint.Untolerated(other.Spec.Template.Spec.Taints, p.Spec.Tolerations)
-		if other.Spec.Replicas == nil && !repels && weight(other) >= weight(home.NodePool) {
+		_, repels := m.markets.templates[other.Name].Untolerated(p.Spec.Tolerations)
+		if other.Spec.Replicas == nil && !repels && plan.Weight(other) >= plan.Weight(home.NodePool) {
 			pools = append(pools, other)
 			needs.WriteString(other.Name + ",")
 		}
@@ -66,13 +70,6 @@ func (m *model) marketFor(p *cluster.Pod, home *pool) *market {
 	}
 	m.markets.byShape[key] = found
 	return found
-}
-
-func weight(p *v1.NodePool) int32 {
-	if p.Spec.Weight == nil {
-		return 0
-	}
-	return *p.Spec.Weight
 }
 
 // devicesOf returns the extended resources that a pod needs, in order.
@@ -104,28 +101,9 @@ func (m *model) offersFor(pools []*v1.NodePool, terms constraint.Terms, devices 
 			choices = plan.Choices(m.s, claim)
 			m.markets.offers[key] = choices
 		}
-		own := constraint.New(p.Spec.Template.Spec.Requirements...)
-		for _, c := range choices {
-			if slices.ContainsFunc(terms, func(term constraint.Requirements) bool { return couldMeet(term, c, labels, own) }) {
-				offers = append(offers, c)
-			}
-		}
+		offers = append(offers, m.markets.templates[p.Name].Matching(terms, choices)...)
 	}
 	return offers
-}
-
-// couldMeet gives a label that only the pool's requirements define the benefit of the doubt.
-func couldMeet(term constraint.Requirements, c catalog.Choice, labels map[string]string, own constraint.Requirements) bool {
-	return !slices.ContainsFunc(term, func(r constraint.Requirement) bool {
-		value, present := labels[r.Key]
-		if !present {
-			value, present = c.Label(r.Key)
-		}
-		if _, custom := own.Get(r.Key); !present && custom {
-			return false
-		}
-		return !r.Allows(value, present)
-	})
 }
 
 func newMarket(offers []catalog.Choice, devices []corev1.ResourceName) *market {

@@ -6,12 +6,12 @@ import (
 	"maps"
 	"math"
 	"slices"
-	"strings"
 
 	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/cause"
 	"github.com/joinery-sh/joinery/internal/cluster"
 	"github.com/joinery-sh/joinery/internal/plan"
+	"github.com/joinery-sh/joinery/internal/plan/supply"
 )
 
 // replaceDrifted takes the drifted nodes one by one: empty ones first, then those that drifted first.
@@ -115,8 +115,8 @@ func (s *search) dynamicReplacement(n *node, p *pool) option {
 func (s *search) staticReplacement(n *node, p *pool) (o option, noRoom bool) {
 	o = option{nodes: []*node{n}, before: n.price}
 	count := len(p.hosts) + s.spent[p.Name]
-	if most, capped := p.Spec.Limits[v1.ResourceNodes]; capped && int64(count) >= most.Value() {
-		o.why = fmt.Sprintf("its replacement has no room: pool %s has %s, and limits.nodes is %d", p.Name, counted(count, "node"), most.Value())
+	if limit := supply.PoolLimit(p.NodePool, v1.ResourceNodes, int64(count)); limit.Left() < 1 {
+		o.why = fmt.Sprintf("its replacement has no room: pool %s has %s, and limits.nodes is %d", p.Name, counted(count, "node"), limit.Limit)
 		return o, true
 	}
 	launches, err := plan.Static(s.s, p.NodePool, 1, s.in.Plan)
@@ -146,13 +146,8 @@ func (v *View) withQuotaOf(h *cluster.Host) *cluster.Snapshot {
 	out, ref := *v.s, h.Claim.Spec.NodeClassRef
 	class := out.Classes[ref]
 	freed := *class.Catalog
-	freed.Quotas = slices.Clone(freed.Quotas)
 	capacity := h.Capacity()
-	for i, q := range freed.Quotas {
-		if (q.Family == "" || strings.EqualFold(q.Family, bought.Type.Family)) && (q.CapacityType == "" || q.CapacityType == bought.Offering.CapacityType) {
-			freed.Quotas[i].Used -= capacity.Cpu().Value()
-		}
-	}
+	freed.Quotas = supply.WithUse(freed.Quotas, bought, -capacity.Cpu().Value())
 	class.Catalog, out.Classes = &freed, maps.Clone(out.Classes)
 	out.Classes[ref] = class
 	return &out

@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/joinery-sh/joinery/api/wellknown"
 	"github.com/joinery-sh/joinery/internal/catalog"
 	"github.com/joinery-sh/joinery/internal/cluster"
 	"github.com/joinery-sh/joinery/internal/plan/pack"
@@ -58,7 +59,7 @@ func (p *planner) countAttachments(n *node, attached []string) {
 	drivers := map[string]string{} // by volume, or by claim until there is one
 	for _, name := range attached {
 		if pv := p.s.Volumes[name]; pv != nil {
-			drivers[name] = driverOf(pv)
+			drivers[name] = wellknown.VolumeDriver(pv)
 		}
 	}
 	for _, pod := range n.host.Pods {
@@ -68,7 +69,7 @@ func (p *planner) countAttachments(n *node, attached []string) {
 				continue
 			}
 			if pv := p.s.Volumes[claim.Spec.VolumeName]; pv != nil {
-				drivers[pv.Name] = driverOf(pv)
+				drivers[pv.Name] = wellknown.VolumeDriver(pv)
 			} else {
 				drivers[key.String()] = p.resolve(key.Name, claim).driver
 			}

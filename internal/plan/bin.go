@@ -5,6 +5,7 @@ import (
 
 	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/plan/pack"
+	"github.com/joinery-sh/joinery/internal/plan/supply"
 )
 
 // bin is a node that a run means to launch.
@@ -17,7 +18,7 @@ type bin struct {
 	allowed *offerSet
 	// core is the chosen offer, and the alternatives that minValues calls for.
 	core    []*offer
-	charges []charge
+	charges []supply.Charge
 
 	// largest are the most that it could grow to when it last failed to. They save searching again for nothing.
 	largest []*offer
@@ -30,12 +31,12 @@ func (r *run) setCore(b *bin, core []*offer) {
 	if b.core != nil {
 		r.spread[b.offer().lane.zoneID]--
 	}
-	r.spend(b.charges, -1)
+	r.balance.Spend(b.charges, -1)
 	b.core, b.charges = core, nil
 	for _, o := range core {
-		b.charges = widen(b.charges, o.charges)
+		b.charges = supply.Widen(b.charges, o.charges)
 	}
-	r.spend(b.charges, 1)
+	r.balance.Spend(b.charges, 1)
 	r.spread[b.offer().lane.zoneID]++
 }
 
@@ -154,7 +155,7 @@ func (s *shopper) enter(b *bin, how growth) bool {
 			return false
 		}
 	}
-	if how == asItIs && s.spare(b, d, st, st.allowed, 1) == 0 || how != asItIs && s.probing(b.charges) {
+	if how == asItIs && s.spare(b, d, st, st.allowed, 1) == 0 || how != asItIs && slices.ContainsFunc(b.charges, s.isHold) {
 		return false
 	}
 	s.need = append(s.need[:0], b.used...).Add(d.size, 1).Add(d.toAttach(b.shared), 1)
@@ -187,17 +188,17 @@ func (r *run) flock(d *demand, st *step) int {
 
 // grow buys the bin as the cheapest offer in allowed that holds s.need.
 func (s *shopper) grow(b *bin, allowed *offerSet, how growth) bool {
-	s.spend(b.charges, -1)
+	s.balance.Spend(b.charges, -1)
 	core := s.choose(allowed, s.need)
 	if core == nil && allowed == b.allowed {
 		b.largest = b.largest[:0]
 		for i := range allowed.All() {
-			if o := &s.offers[i]; s.sellable.Has(i) && s.affords(o.charges) && !anyHolds(b.largest, o.room) {
+			if o := &s.offers[i]; s.sellable.Has(i) && s.balance.Affords(o.charges) && !anyHolds(b.largest, o.room) {
 				b.largest = append(b.largest, o)
 			}
 		}
 	}
-	s.spend(b.charges, 1)
+	s.balance.Spend(b.charges, 1)
 	if core == nil || how == inKind && dearer(core[0], b.offer(), dimCPU) && dearer(core[0], b.offer(), dimMemory) {
 		return false
 	}

@@ -7,6 +7,7 @@ import (
 	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/constraint"
 	"github.com/joinery-sh/joinery/internal/plan/pack"
+	"github.com/joinery-sh/joinery/internal/plan/supply"
 )
 
 // want is some pods that need new nodes among the offers of one cell.
@@ -97,7 +98,7 @@ func (r *run) buyBatch(batch []*want, steps int) bool {
 	packable = slices.DeleteFunc(packable, func(w *want) bool { return w.count == 0 })
 	bins, lean := r.pack(packable, steps)
 	for _, b := range bins {
-		var ceiling []charge
+		var ceiling []supply.Charge
 		if lean {
 			ceiling = r.offers[b.Kind.Tag].charges
 		}
@@ -111,7 +112,7 @@ func (r *run) buyBatch(batch []*want, steps int) bool {
 }
 
 // buyBin buys the cheapest offer for some of the wants. It takes no more from a budget than the ceiling says.
-func (r *run) buyBin(wants []*want, slots []pack.Slot, ceiling []charge) bool {
+func (r *run) buyBin(wants []*want, slots []pack.Slot, ceiling []supply.Charge) bool {
 	allowed, used := r.everything, r.dims.zero()
 	var shared []int32
 	for _, s := range slots {
@@ -120,13 +121,13 @@ func (r *run) buyBin(wants []*want, slots []pack.Slot, ceiling []charge) bool {
 		used.Add(w.demand.size, s.Count).Add(w.demand.toAttach(shared), 1)
 		shared = w.demand.withShared(shared)
 	}
-	var withheld []charge
+	var withheld []supply.Charge
 	for _, c := range ceiling {
-		withheld = append(withheld, charge{c.budget, max(r.left[c.budget]-c.cost, 0)})
+		withheld = append(withheld, supply.Charge{Allowance: c.Allowance, Amount: max(r.balance.Left[c.Allowance]-c.Amount, 0)})
 	}
-	r.spend(withheld, 1)
+	r.balance.Spend(withheld, 1)
 	core := r.choose(allowed, used)
-	if r.spend(withheld, -1); core == nil && withheld != nil {
+	if r.balance.Spend(withheld, -1); core == nil && withheld != nil {
 		core = r.choose(allowed, used)
 	}
 	if core == nil {
@@ -151,13 +152,13 @@ func (r *run) pack(wants []*want, steps int) (bins []pack.Bin, lean bool) {
 	if over < 0 {
 		return bins, false
 	}
-	if r.budgets[over].hold != nil { // a probe should be cheap
+	if r.ledger.Allowances[over].Kind == supply.KindHold { // a probe should be cheap
 		slices.SortStableFunc(bins, func(a, b pack.Bin) int { return cmp.Compare(a.Kind.Price, b.Kind.Price) })
 		return bins, false
 	}
 	// Limits rank above price: see whether dearer nodes that use less of this one would hold every pod.
 	if r.surcharge(problem, bins, over) {
-		if others := pack.Solve(problem); r.overdrawn(others) < 0 || r.budgets[over].resource == v1.ResourceNodes {
+		if others := pack.Solve(problem); r.overdrawn(others) < 0 || r.ledger.Allowances[over].Resource == v1.ResourceNodes {
 			bins, lean = others, true
 		}
 	}
@@ -197,13 +198,13 @@ func (r *run) problem(wants []*want, steps int) pack.Problem {
 
 // overdrawn returns a budget that the bins would exceed, or -1.
 func (r *run) overdrawn(bins []pack.Bin) int {
-	w := purse{left: slices.Clone(r.left)}
+	balance := supply.Balance{Left: slices.Clone(r.balance.Left)}
 	for _, b := range bins {
 		charges := r.offers[b.Kind.Tag].charges
-		w.spend(charges, b.Times)
+		balance.Spend(charges, b.Times)
 		for _, c := range charges {
-			if w.left[c.budget] < 0 {
-				return c.budget
+			if balance.Left[c.Allowance] < 0 {
+				return c.Allowance
 			}
 		}
 	}
@@ -215,8 +216,8 @@ func (r *run) overdrawn(bins []pack.Bin) int {
 func (r *run) surcharge(problem pack.Problem, bins []pack.Bin, budget int) bool {
 	cost := func(k *pack.Kind) float64 {
 		for _, c := range r.offers[k.Tag].charges {
-			if c.budget == budget {
-				return float64(c.cost)
+			if c.Allowance == budget {
+				return float64(c.Amount)
 			}
 		}
 		return 0

@@ -8,17 +8,18 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/joinery-sh/joinery/api/azure"
 	v1 "github.com/joinery-sh/joinery/api/v1"
+	"github.com/joinery-sh/joinery/api/wellknown"
 	"github.com/joinery-sh/joinery/internal/catalog"
 	"github.com/joinery-sh/joinery/internal/cluster"
 	"github.com/joinery-sh/joinery/internal/constraint"
+	"github.com/joinery-sh/joinery/internal/plan/supply"
 )
 
 // Choices returns what a claim may be launched as now, best first: the planned offering, and then by price.
 // Ties go to spot, to the pool's emptiest zone and to newer generations.
 func Choices(s *cluster.Snapshot, claim *v1.NodeClaim) []catalog.Choice {
-	c := s.Classes[claim.Spec.NodeClassRef].Catalog
+	c := supply.CatalogOfClaim(s, claim)
 	if c == nil {
 		return nil
 	}
@@ -34,7 +35,8 @@ func Choices(s *cluster.Snapshot, claim *v1.NodeClaim) []catalog.Choice {
 // ranked is Choices, given how many of the pool's nodes each zone has.
 func (st *stock) ranked(claim *v1.NodeClaim, load map[string]int) []catalog.Choice {
 	choices := slices.DeleteFunc(st.choices(claim), func(c catalog.Choice) bool {
-		return c.Offering.Unavailable || overQuota(st.Catalog, c)
+		_, overQuota := supply.ExceededQuota(st.Quotas, c)
+		return c.Offering.Unavailable || overQuota
 	})
 	if slices.ContainsFunc(choices, func(c catalog.Choice) bool { return special(c.Type) }) {
 		asked := st.askedFor(constraint.New(claim.Spec.Requirements...))
@@ -47,15 +49,12 @@ func (st *stock) ranked(claim *v1.NodeClaim, load map[string]int) []catalog.Choi
 		return cmp.Or(
 			cmp.Compare(a.Offering.Price, b.Offering.Price),
 			compareCapacityTypes(&a, &b),
-			cmp.Compare(load[a.Offering.Zone]+crowding(a.Offering.Zone), load[b.Offering.Zone]+crowding(b.Offering.Zone)),
+			cmp.Compare(load[a.Offering.Zone]+zonePenalty(a.Offering.Zone), load[b.Offering.Zone]+zonePenalty(b.Offering.Zone)),
 			compareChoices(&a, &b),
 		)
 	})
-	planned := claim.Annotations[v1.AnnotationPlannedOffering]
-	isPlanned := func(c catalog.Choice) bool {
-		return strings.HasPrefix(planned, c.Type.Name) && offeringName(c) == planned
-	}
-	if i := slices.IndexFunc(choices, isPlanned); i > 0 {
+	planned := catalog.ParseOfferingID(claim.Annotations[v1.AnnotationPlannedOffering])
+	if i := slices.IndexFunc(choices, func(c catalog.Choice) bool { return c.ID() == planned }); i > 0 {
 		first := choices[i]
 		copy(choices[1:], choices[:i])
 		choices[0] = first
@@ -78,10 +77,10 @@ func Labels(claim *v1.NodeClaim, choice catalog.Choice) map[string]string {
 	return labels
 }
 
-// crowding is what a zone counts as holding before it has any node. Azure's place outside every zone
-// loses each tie, since a node there may share its fate with any of them.
-func crowding(zone string) int {
-	if zone == azure.NoZone {
+// zonePenalty is added to the number of nodes in a zone when ties are broken. It is more than any zone holds for
+// the value that means "in no zone", because such a node may fail together with any zone.
+func zonePenalty(zone string) int {
+	if wellknown.OutsideZones(zone) {
 		return 1 << 20
 	}
 	return 0
@@ -92,9 +91,7 @@ func zoneOf(h *cluster.Host) string {
 	if h.Launched() {
 		return h.Labels()[corev1.LabelTopologyZone]
 	}
-	_, rest, _ := strings.Cut(h.Claim.Annotations[v1.AnnotationPlannedOffering], "/")
-	zone, _, _ := strings.Cut(rest, "/")
-	return zone
+	return catalog.ParseOfferingID(h.Claim.Annotations[v1.AnnotationPlannedOffering]).Zone
 }
 
 // compareChoices breaks a tie in price.

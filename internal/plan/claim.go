@@ -35,7 +35,7 @@ func (l Launch) Claim(name string) *v1.NodeClaim {
 		Spec: v1.NodeClaimSpec{NodeSpec: template.Spec, Resources: v1.Resources{Requests: l.least.DeepCopy()}},
 	}
 	maps.Copy(claim.Annotations, template.Metadata.Annotations)
-	claim.Annotations[v1.AnnotationPlannedOffering] = offeringName(l.Choice)
+	claim.Annotations[v1.AnnotationPlannedOffering] = l.Choice.ID().String()
 	if l.seats != "" {
 		claim.Annotations[v1.AnnotationPlannedPods] = l.seats
 	}
@@ -120,15 +120,6 @@ func (l Launch) span(key string) int {
 // PriceUnknown reports whether the price of the first choice is only a stand-in.
 func (l Launch) PriceUnknown() bool { return l.Choice.Offering.PriceUnknown }
 
-// Dearest is the highest price at which the launch may be bought.
-func (l Launch) Dearest() float64 {
-	price := l.Choice.Offering.Price
-	for _, c := range l.Choices() {
-		price = max(price, c.Offering.Price)
-	}
-	return price
-}
-
 // Keep returns the launch cut down to choices that keep accepts. Capacity types go first, then zones, then types.
 // It reports false if that takes the first choice, or breaks a minValues that held.
 func (l Launch) Keep(keep func(catalog.Choice) bool) (Launch, bool) {
@@ -167,8 +158,4 @@ func (l Launch) Keep(keep func(catalog.Choice) bool) (Launch, bool) {
 
 func without[T comparable](list []T, item T) []T {
 	return slices.DeleteFunc(list, func(other T) bool { return other == item })
-}
-
-func offeringName(c catalog.Choice) string {
-	return c.Type.Name + "/" + c.Offering.Zone + "/" + c.Offering.CapacityType
 }

@@ -113,7 +113,7 @@ func (q *inquiry) explain() Refusal {
 		verdicts[i] = q.judge(pool)
 	}
 	slices.SortStableFunc(verdicts, func(a, b verdict) int {
-		return cmp.Or(cmp.Compare(b.closeness(), a.closeness()), cmp.Compare(b.pool.weight(), a.pool.weight()))
+		return cmp.Or(cmp.Compare(b.closeness(), a.closeness()), cmp.Compare(Weight(b.pool.pool), Weight(a.pool.pool)))
 	})
 	refusal := q.describe(verdicts[0])
 	if v := verdicts[0]; v.taint != nil && v.obstacle != untolerated {
@@ -168,12 +168,15 @@ func (q *inquiry) ownFault() (Refusal, bool) {
 // judge finds how close a pool comes to taking the pod.
 func (q *inquiry) judge(pool *site) verdict {
 	v := verdict{pool: pool}
-	if taint, found := constraint.Untolerated(pool.taints(), q.demand.shape.Rules.Tolerations); found {
+	if taint, found := pool.template.Untolerated(q.demand.shape.Rules.Tolerations); found {
 		v.taint = &taint
 	}
-	if pool.stock != nil {
+	switch {
+	case pool.stock != nil:
 		v.obstacle, _ = q.closestAmong(q.candidates(v), v.taint != nil)
-	} else if v.obstacle = broken; !q.couldSuit(pool) {
+	case pool.template.MayMatch(q.selector, anyLabel):
+		v.obstacle = broken
+	default:
 		v.obstacle = wrongLabels
 	}
 	switch {
@@ -186,6 +189,9 @@ func (q *inquiry) judge(pool *site) verdict {
 	}
 	return v
 }
+
+// anyLabel stands for a catalogue that is not known, and so may set any label.
+func anyLabel(string) bool { return true }
 
 // closestAmong returns the latest obstacle that any of the offers meets, and the offers that meet it.
 // The list is good until the next call.
@@ -234,12 +240,6 @@ func (p *planner) offersOfPool(pool *site) constraint.Bits {
 	return bits
 }
 
-// couldSuit reports whether the pod's selector might match a pool whose instance types are unknown.
-func (q *inquiry) couldSuit(pool *site) bool {
-	own := pool.requirements.And(constraint.FromLabels(pool.labels)...)
-	return len(q.selector.And(constraint.Terms{own}).Satisfiable()) > 0
-}
-
 func (q *inquiry) obstacleAt(o *offer, tainted bool) obstacle {
 	size := q.demand.alone
 	if !q.labelled.Has(o.index) {
@@ -276,7 +276,7 @@ func (q *inquiry) obstacleAt(o *offer, tainted bool) obstacle {
 	switch {
 	case o.Offering.Unavailable:
 		return soldOut
-	case q.affords(o.charges):
+	case q.balance.Affords(o.charges):
 		return tooNarrow
 	case len(o.site.floors) > 0 && !q.opts.BestEffortMinValues:
 		usable := func(other *offer) bool { return q.step.allowed.Has(other.index) && q.sellable.Has(other.index) }

@@ -101,8 +101,7 @@ func (q *inquiry) describeLabels(v verdict) Refusal {
 	offers := q.offersOfPool(pool)
 	matches := func(rs constraint.Requirements) bool { return !q.matching(constraint.Terms{rs}, offers).Empty() }
 	if pool.stock == nil {
-		own := pool.requirements.And(constraint.FromLabels(pool.labels)...)
-		matches = func(rs constraint.Requirements) bool { return len(constraint.Terms{own.And(rs...)}.Satisfiable()) > 0 }
+		matches = func(rs constraint.Requirements) bool { return pool.template.MayMatch(constraint.Terms{rs}, anyLabel) }
 	}
 	r, with := culprit(q.selector.Satisfiable()[0], matches)
 	out := Refusal{Cause: cause.NoInstanceTypeFits}

@@ -16,6 +16,7 @@ import (
 	"github.com/joinery-sh/joinery/internal/constraint"
 	"github.com/joinery-sh/joinery/internal/english"
 	"github.com/joinery-sh/joinery/internal/plan/pack"
+	"github.com/joinery-sh/joinery/internal/plan/supply"
 )
 
 // figure writes an amount as a manifest would. Bytes are rounded down to whole MiB.
@@ -267,33 +268,34 @@ func (q *inquiry) describeMinValues(v verdict) Refusal {
 
 func (q *inquiry) describeBudget(v verdict) Refusal {
 	name, o := v.pool.pool.Name, v.nearest[0]
-	c := o.charges[slices.IndexFunc(o.charges, func(c charge) bool { return c.cost > q.left[c.budget] })]
-	b := q.budgets[c.budget]
-	if b.hold != nil {
-		return Refusal{Cause: b.hold.Cause, Message: b.hold.Message, Fix: fmt.Sprintf("See `kubectl describe nodepool %s`; launches resume when a node joins", name)}
+	c, _ := q.balance.Exceeded(o.charges)
+	a := q.ledger.Allowances[c.Allowance]
+	if a.Kind == supply.KindHold {
+		general := fmt.Sprintf("See `kubectl describe nodepool %s`; launches resume when a node joins", name)
+		return Refusal{Cause: a.Hold.Cause, Message: a.Hold.Message, Fix: cmp.Or(a.Hold.Fix, general)}
 	}
-	taken := b.limit - q.left[c.budget]
-	if b.quota != nil {
-		fix := fmt.Sprintf("Ask the cloud to raise %s to %d or more", b.quota.Name, taken+c.cost)
-		if b.quota.Family != "" {
+	taken := a.Limit - q.balance.Left[c.Allowance]
+	if a.Kind == supply.KindQuota {
+		fix := fmt.Sprintf("Ask the cloud to raise %s to %d or more", a.Quota.Name, taken+c.Amount)
+		if a.Quota.Family != "" {
 			fix += ", or allow other families in NodePool " + name
 		}
 		return Refusal{
 			Cause: cause.QuotaExceeded,
 			Message: fmt.Sprintf("quota %s is %d vCPUs, of which %d are in use or planned; %s, the cheapest fit in pool %s, needs %d",
-				b.quota.Name, b.limit, taken, o.Type.Name, name, c.cost),
+				a.Quota.Name, a.Limit, taken, o.Type.Name, name, c.Amount),
 			Fix: fix,
 		}
 	}
-	use := figure(b.resource, b.used) + " in use"
-	if taken > b.used {
-		use += " and " + figure(b.resource, taken-b.used) + " planned"
+	use := figure(a.Resource, a.Used) + " in use"
+	if taken > a.Used {
+		use += " and " + figure(a.Resource, taken-a.Used) + " planned"
 	}
 	return Refusal{
 		Cause: cause.PoolLimitReached,
 		Message: fmt.Sprintf("pool %s is limited to %s, with %s; %s, the cheapest fit, would add %s",
-			name, measure(b.resource, b.limit), use, o.Type.Name, figure(b.resource, c.cost)),
-		Fix: fmt.Sprintf("Raise spec.limits.%s of NodePool %s to %s or more", b.resource, name, atLeast(b.resource, taken+c.cost)),
+			name, measure(a.Resource, a.Limit), use, o.Type.Name, figure(a.Resource, c.Amount)),
+		Fix: fmt.Sprintf("Raise spec.limits.%s of NodePool %s to %s or more", a.Resource, name, atLeast(a.Resource, taken+c.Amount)),
 	}
 }
 

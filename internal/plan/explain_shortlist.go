@@ -82,7 +82,7 @@ func (q *inquiry) groupOf(o *offer) offerGroup {
 	group := offerGroup{
 		site: o.site, domains: signature(q.step.axes, spot{offer: o}),
 		reachable: q.reachable.Has(o.index), allowed: q.step.allowed.Has(o.index), sellable: q.sellable.Has(o.index),
-		affordable: q.affords(o.charges), unpriced: o.Offering.PriceUnknown, unavailable: o.Offering.Unavailable,
+		affordable: q.balance.Affords(o.charges), unpriced: o.Offering.PriceUnknown, unavailable: o.Offering.Unavailable,
 	}
 	if len(o.site.floors) > 0 {
 		group.lane = o.lane

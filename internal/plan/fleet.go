@@ -9,8 +9,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "github.com/joinery-sh/joinery/api/v1"
-	"github.com/joinery-sh/joinery/internal/catalog"
 	"github.com/joinery-sh/joinery/internal/cluster"
+	"github.com/joinery-sh/joinery/internal/plan/supply"
 )
 
 // A what-if searches less than a plan does, since thousands are asked in one pass.
@@ -42,9 +42,6 @@ func NewFleet(s *cluster.Snapshot, opts Options) *Fleet {
 	f.p = newPlanner(s, opts, subjects, sitesOf(s))
 	return f
 }
-
-// Waiting returns the pods that have no place at the start: the pending ones, and the movable ones of leaving hosts.
-func (f *Fleet) Waiting() []*cluster.Pod { return f.waiting }
 
 // Mark is a moment that Undo can go back to.
 type Mark int
@@ -121,8 +118,8 @@ func (p *planner) setPresent(n *node, present bool) {
 	}
 	n.gone = !present
 	for _, c := range n.charges {
-		if p.budgets[c.budget].quota == nil || n.imagined {
-			p.budgets[c.budget].used += c.cost * int64(change)
+		if p.ledger.Kind(c) != supply.KindQuota || n.imagined {
+			p.ledger.Use([]supply.Charge{c}, change)
 		}
 	}
 	if pool := n.host.Pool(); pool != "" {
@@ -139,7 +136,7 @@ func (f *Fleet) Open(l Launch) *cluster.Host {
 	h := &cluster.Host{Claim: &v1.NodeClaim{
 		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: labels},
 		Spec:       v1.NodeClaimSpec{NodeSpec: l.Pool.Spec.Template.Spec},
-		Status:     v1.NodeClaimStatus{ProviderID: name, Capacity: capacityOf(l.Choice.Type), Allocatable: l.Choice.Type.Allocatable},
+		Status:     v1.NodeClaimStatus{ProviderID: name, Capacity: supply.Capacity(l.Choice.Type), Allocatable: l.Choice.Type.Allocatable},
 	}}
 	n := &node{
 		host: h, index: int32(len(p.nodes)), name: placeholderName, labels: labels, taints: h.Taints(),
@@ -195,27 +192,4 @@ func (f *Fleet) Place(pod *cluster.Pod, h *cluster.Host) {
 		n.shared = shared
 		c.unsettle()
 	})
-}
-
-// Free returns the millicores and bytes of memory that a host has left once its DaemonSets are there.
-func (f *Fleet) Free(h *cluster.Host) (cpu, memory int64) {
-	if n := f.p.nodeOf[h]; n != nil && !n.gone {
-		return n.free[dimCPU], n.free[dimMemory]
-	}
-	return 0, 0
-}
-
-// Choices returns what a pool may buy now, cheapest first, whatever its limits.
-func (f *Fleet) Choices(pool *v1.NodePool) []catalog.Choice {
-	var out []catalog.Choice
-	for _, st := range f.p.sites {
-		if st.pool.Name != pool.Name {
-			continue
-		}
-		for i := range st.offers.Clone().And(f.p.sellable).All() {
-			out = append(out, *f.p.offers[i].Choice)
-		}
-		break // its other sites differ only in the pool's own labels
-	}
-	return out
 }

@@ -84,13 +84,10 @@ func TestFleet(t *testing.T) {
 	equal(t, "refused when no host is open", refused(f.Plan([]*cluster.Pod{pod}, func(*cluster.Host) bool { return false })), 1)
 
 	f.Place(pod, opened)
-	cpu, _ := f.Free(opened)
-	equal(t, "free CPU", cpu, 800)
 	equal(t, "another of its kind fits", f.Fits(s.Hosts[1].Pods[0], opened), false)
 
 	f.Undo(start)
 	equal(t, "fits on a host that was undone", f.Fits(pod, opened), false)
-	equal(t, "choices", len(f.Choices(pool)), 45*3)
 }
 
 // largeCluster has 5,000 nodes of 30 pods. A third of its 3,000 workloads are spread, with one replica a node.

@@ -120,15 +120,21 @@ func TestMinValues(t *testing.T) {
 	equal(t, "minValues", *claim.Spec.Requirements[0].MinValues, 2)
 }
 
-func TestKeepPricesTheDearest(t *testing.T) {
+func TestKeepDropsExpensiveChoices(t *testing.T) {
 	both := pt.In(v1.LabelCapacityType, v1.CapacitySpot, v1.CapacityOnDemand)
 	l := placed(t, world(pt.Pool("default", both, spanningFamilies(3)), pt.Pods("a", 1, 500, 512))).Launches[0]
 	below := func(price float64) (plan.Launch, bool) {
 		return l.Keep(func(c catalog.Choice) bool { return c.Offering.Price < price })
 	}
+	highest := func(l plan.Launch) (price float64) {
+		for _, c := range l.Choices() {
+			price = max(price, c.Offering.Price)
+		}
+		return price
+	}
 	kept, ok := below(0.04)
-	if !ok || kept.Dearest() >= 0.04 || l.Dearest() <= 0.04 {
-		t.Errorf("the dearest went from %f to %f (%t)", l.Dearest(), kept.Dearest(), ok)
+	if !ok || highest(kept) >= 0.04 || highest(l) <= 0.04 {
+		t.Errorf("the highest price went from %f to %f (%t)", highest(l), highest(kept), ok)
 	}
 	equal(t, "capacity types", kept.CapacityTypes, []string{v1.CapacitySpot})
 	if _, ok := below(0.033); ok {

@@ -8,6 +8,7 @@ import (
 	"github.com/joinery-sh/joinery/internal/catalog"
 	"github.com/joinery-sh/joinery/internal/cluster"
 	"github.com/joinery-sh/joinery/internal/plan/pack"
+	"github.com/joinery-sh/joinery/internal/plan/supply"
 )
 
 // A launch lists up to manyTypes types that cost at most dearFactor times its first choice,
@@ -42,9 +43,9 @@ func (r *run) result() Result {
 	}
 	for _, b := range r.bins {
 		if b.ballast != nil { // the followers have come, or never will
-			r.spend(b.charges, -1)
+			r.balance.Spend(b.charges, -1)
 			core := r.choose(b.allowed, b.used)
-			if r.spend(b.charges, 1); core != nil {
+			if r.balance.Spend(b.charges, 1); core != nil {
 				r.setCore(b, core)
 			}
 		}
@@ -86,14 +87,14 @@ func assign(slots []slot) []*cluster.Pod {
 func (r *run) launch(b *bin) Launch {
 	first := b.offer()
 	st := first.site
-	r.spend(b.charges, -1)
+	r.balance.Spend(b.charges, -1)
 	w := widening{run: r, bin: b, least: slices.Clone(first.overhead)}
 	w.findLanes()
 	if slices.ContainsFunc(b.core, func(o *offer) bool { return !w.suits(o.Type) }) {
 		w.lanes = []*lane{first.lane}
 	}
 	types := w.findTypes()
-	r.spend(w.charges, 1)
+	r.balance.Spend(w.charges, 1)
 	b.charges = w.charges
 
 	l := Launch{
@@ -128,17 +129,17 @@ type widening struct {
 	*run
 	bin     *bin
 	lanes   []*lane
-	charges []charge
+	charges []supply.Charge
 	least   pack.Size // DaemonSet overhead
 }
 
 // valid reports whether the plan would hold if the bin were this offer.
 func (w *widening) valid(o *offer) bool {
-	if !w.bin.allowed.Has(o.index) || !w.bin.used.Fits(o.room) || !o.viable() || !w.affords(o.charges) {
+	if !w.bin.allowed.Has(o.index) || !w.bin.used.Fits(o.room) || !o.viable() || !w.balance.Affords(o.charges) {
 		return false
 	}
 	for _, c := range o.charges {
-		if w.budgets[c.budget].hold != nil && !slices.Contains(w.bin.charges, c) {
+		if w.isHold(c) && !slices.Contains(w.bin.charges, c) {
 			return false
 		}
 	}
@@ -187,7 +188,7 @@ func (w *widening) findTypes() []*catalog.InstanceType {
 		types = append(types, t)
 		for _, o := range first.site.byType[t] {
 			if slices.Contains(w.lanes, o.lane) {
-				w.charges = widen(w.charges, o.charges)
+				w.charges = supply.Widen(w.charges, o.charges)
 				for dim, amount := range o.overhead {
 					w.least[dim] = min(w.least[dim], amount)
 				}

@@ -3,75 +3,74 @@ package plan
 import (
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
-
 	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/catalog"
 	"github.com/joinery-sh/joinery/internal/cluster"
+	"github.com/joinery-sh/joinery/internal/plan/supply"
 )
 
-// limitCost is what a node of this capacity takes from a pool's limit on one resource.
-func limitCost(name corev1.ResourceName, capacity corev1.ResourceList) int64 {
-	if name == v1.ResourceNodes {
-		return 1
+// buildLedger lists the allowances, gives each offer its charges, and records what the existing nodes use.
+func (p *planner) buildLedger() {
+	var pools []*v1.NodePool
+	var catalogs []*catalog.Catalog
+	for _, pv := range p.pools {
+		pools, catalogs = append(pools, pv.pool), append(catalogs, supply.CatalogOf(p.s, pv.pool))
 	}
-	return cluster.AmountOf(name, capacity[name])
+	p.ledger = supply.NewLedger(pools, catalogs, p.opts.Holds)
+	if len(p.ledger.Allowances) == 0 {
+		return
+	}
+	for _, pv := range p.sites {
+		for t, offers := range pv.byType {
+			shared := slices.Clip(p.ledger.ForCapacity(pv.pool.Name, supply.Capacity(t)))
+			for _, o := range offers {
+				o.charges = append(shared, p.ledger.ForOffering(pv.pool.Name, pv.stock.Catalog, o.Choice, o.label)...) //nolint:gocritic // shared is clipped
+			}
+		}
+	}
+	for _, n := range p.nodes {
+		if n.host.Claim != nil {
+			n.charges = p.ledger.ForHost(n.host, supply.CatalogOfClaim(p.s, n.host.Claim), n.choices)
+			p.ledger.Use(n.charges, 1)
+		}
+	}
 }
+
+// isHold reports whether a charge is against a hold. A launch with such a charge is a probe.
+func (p *planner) isHold(c supply.Charge) bool { return p.ledger.Kind(c) == supply.KindHold }
 
 // Overdraws reports whether launches that were planned on an earlier snapshot would now take a pool past a limit.
-// It charges them as a plan does. Hosts that are leaving do not count, and nor do those that spared accepts.
+// Hosts that are leaving do not count, and nor do those that spared accepts.
 func Overdraws(s *cluster.Snapshot, launches []Launch, spared func(*cluster.Host) bool) bool {
-	var checked []string
+	var pools []*v1.NodePool
+	limited := map[string]bool{}
 	for _, l := range launches {
-		pool := l.Pool
-		if len(pool.Spec.Limits) == 0 || slices.Contains(checked, pool.Name) {
+		if len(l.Pool.Spec.Limits) > 0 && !limited[l.Pool.Name] {
+			pools, limited[l.Pool.Name] = append(pools, l.Pool), true
+		}
+	}
+	ledger := supply.NewLedger(pools, nil, nil)
+	for _, h := range s.Hosts {
+		if h.Claim == nil || !limited[h.Pool()] || h.Leaving() || spared != nil && spared(h) {
 			continue
 		}
-		checked = append(checked, pool.Name)
-		var staying, added []prospect
-		for _, h := range s.Hosts {
-			if h.Claim != nil && h.Pool() == pool.Name && !h.Leaving() && (spared == nil || !spared(h)) {
-				staying = append(staying, prospectOf(s, h))
-			}
+		var choices []catalog.Choice
+		c := supply.CatalogOfClaim(s, h.Claim)
+		if c != nil && !h.Launched() {
+			choices, _ = newStock(c).outcomes(h.Claim)
 		}
-		for _, other := range launches {
-			if other.Pool.Name == pool.Name {
-				added = append(added, prospect{types: append([]*catalog.InstanceType{other.Choice.Type}, other.Alternatives...)})
-			}
+		ledger.Use(ledger.ForHost(h, c, choices), 1)
+	}
+	balance := ledger.Balance()
+	for _, l := range launches {
+		var charges []supply.Charge
+		for _, t := range l.types() {
+			charges = supply.Widen(charges, ledger.ForCapacity(l.Pool.Name, supply.Capacity(t)))
 		}
-		for name, limit := range pool.Spec.Limits {
-			if more := largestSum(added, name); more > 0 && largestSum(staying, name)+more > cluster.AmountOf(name, limit) {
-				return true
-			}
+		if !balance.Affords(charges) {
+			return true
 		}
+		balance.Spend(charges, 1)
 	}
 	return false
-}
-
-// prospect is a node's capacity, or the types that it may turn out to be.
-type prospect struct {
-	capacity corev1.ResourceList
-	types    []*catalog.InstanceType
-}
-
-func prospectOf(s *cluster.Snapshot, h *cluster.Host) prospect {
-	out := prospect{capacity: h.Capacity()}
-	if c := s.Classes[h.Claim.Spec.NodeClassRef].Catalog; c != nil && !h.Launched() {
-		choices, _ := newStock(c).outcomes(h.Claim)
-		for _, choice := range choices {
-			out.types = append(out.types, choice.Type)
-		}
-	}
-	return out
-}
-
-func largestSum(prospects []prospect, name corev1.ResourceName) (sum int64) {
-	for _, p := range prospects {
-		most := limitCost(name, p.capacity)
-		for _, t := range p.types {
-			most = max(most, limitCost(name, capacityOf(t)))
-		}
-		sum += most
-	}
-	return sum
 }

@@ -161,11 +161,11 @@ func (r *run) homeOf(st *step, cell *offerSet, size pack.Size) (home, bool) {
 
 // affordable returns the offers that the budgets still allow.
 func (r *run) affordable() *offerSet {
-	if len(r.budgets) == 0 {
+	if len(r.ledger.Allowances) == 0 {
 		return r.everything
 	}
-	if r.inBudget == nil || r.inBudgetAt != r.changes {
-		r.inBudget, r.inBudgetAt = r.where(func(o *offer) bool { return r.affords(o.charges) }), r.changes
+	if r.inBudget == nil || r.inBudgetAt != r.balance.Version {
+		r.inBudget, r.inBudgetAt = r.where(func(o *offer) bool { return r.balance.Affords(o.charges) }), r.balance.Version
 	}
 	return r.inBudget
 }
@@ -178,7 +178,9 @@ func (r *run) choose(set *offerSet, need pack.Size) []*offer {
 	if start == nil {
 		return nil
 	}
-	usable := func(o *offer) bool { return set.Has(o.index) && r.sellable.Has(o.index) && r.affords(o.charges) }
+	usable := func(o *offer) bool {
+		return set.Has(o.index) && r.sellable.Has(o.index) && r.balance.Affords(o.charges)
+	}
 	var (
 		best   []*offer
 		narrow []*lane // those that lack the variety

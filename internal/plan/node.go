@@ -12,6 +12,7 @@ import (
 	"github.com/joinery-sh/joinery/internal/cluster"
 	"github.com/joinery-sh/joinery/internal/constraint"
 	"github.com/joinery-sh/joinery/internal/plan/pack"
+	"github.com/joinery-sh/joinery/internal/plan/supply"
 )
 
 // node is a host that is staying. One that is not launched yet is taken to be its first choice:
@@ -27,7 +28,7 @@ type node struct {
 	terminating pack.Size // what pods on their way out still take; nil if there are none
 	shared      []int32   // the shared volumes that are attached
 	choices     []catalog.Choice
-	charges     []charge
+	charges     []supply.Charge
 	open        bool // it takes pods
 	running     bool // kube-scheduler can use it already
 	gone        bool // it will not be there
@@ -111,6 +112,16 @@ func (p *planner) buildNodes() {
 	}
 }
 
+// countZones counts each pool's nodes in each zone.
+func (p *planner) countZones() {
+	for _, n := range p.nodes {
+		if pool := n.host.Pool(); pool != "" && !n.gone {
+			id := p.zoneID(pool, n.labels[corev1.LabelTopologyZone])
+			p.spreadOf[id]++
+		}
+	}
+}
+
 func (p *planner) addOpen(n *node) {
 	block := len(p.open) / blockSize
 	if block == len(p.blocks) {
@@ -132,7 +143,7 @@ func (p *planner) measure(n *node) bool {
 	allocatable := h.Allocatable()
 	var st *stock
 	if h.Claim != nil {
-		st = p.stockOf(h.Claim.Spec.NodeClassRef)
+		st = p.stockOf(supply.CatalogOfClaim(p.s, h.Claim))
 	}
 	if !h.Launched() {
 		if st == nil {

@@ -10,6 +10,7 @@ import (
 	"github.com/joinery-sh/joinery/internal/cause"
 	"github.com/joinery-sh/joinery/internal/constraint"
 	"github.com/joinery-sh/joinery/internal/plan/pack"
+	"github.com/joinery-sh/joinery/internal/plan/supply"
 )
 
 // space is every node that could be launched. Offers are numbered cheapest first,
@@ -44,7 +45,7 @@ type offer struct {
 	tier     int
 	room     pack.Size // for pods, after DaemonSets
 	overhead pack.Size
-	charges  []charge
+	charges  []supply.Charge
 }
 
 // lane is a site's offers in one zone and of one capacity type.
@@ -164,7 +165,7 @@ func (p *planner) fileOffers() {
 	var weights []int32
 	for _, st := range p.sites {
 		st.offers, st.byType = constraint.NewBits(len(p.offers)), map[*catalog.InstanceType][]*offer{}
-		weights = append(weights, -st.weight())
+		weights = append(weights, -Weight(st.pool))
 	}
 	slices.Sort(weights)
 	weights = slices.Compact(weights)
@@ -180,7 +181,7 @@ func (p *planner) fileOffers() {
 				zone: o.Offering.Zone, capacityType: o.Offering.CapacityType, zoneID: p.zoneID(st.pool.Name, o.Offering.Zone),
 			})
 		}
-		o.lane, o.tier = st.lanes[at], slices.Index(weights, -st.weight())
+		o.lane, o.tier = st.lanes[at], slices.Index(weights, -Weight(st.pool))
 		o.lane.offers = append(o.lane.offers, o)
 		st.offers.Add(i)
 		st.byType[o.Type] = append(st.byType[o.Type], o)
@@ -213,7 +214,7 @@ func (p *planner) zoneID(pool, zone string) int {
 	id, ok := p.zoneIDs[poolZone{pool, zone}]
 	if !ok {
 		id = len(p.spreadOf)
-		p.zoneIDs[poolZone{pool, zone}], p.spreadOf = id, append(p.spreadOf, crowding(zone))
+		p.zoneIDs[poolZone{pool, zone}], p.spreadOf = id, append(p.spreadOf, zonePenalty(zone))
 	}
 	return id
 }

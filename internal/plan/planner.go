@@ -7,11 +7,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/catalog"
 	"github.com/joinery-sh/joinery/internal/cluster"
 	"github.com/joinery-sh/joinery/internal/constraint"
 	"github.com/joinery-sh/joinery/internal/plan/pack"
+	"github.com/joinery-sh/joinery/internal/plan/supply"
 )
 
 // planner is a snapshot compiled for planning. Each question put to it is a run,
@@ -32,8 +32,8 @@ type planner struct {
 	blocks  []pack.Size // the most free room in each blockSize of open
 
 	space
-	budgets []budget
-	stocks  map[*catalog.Catalog]*stock
+	ledger *supply.Ledger
+	stocks map[*catalog.Catalog]*stock
 
 	claimUses    map[types.NamespacedName]claimUse
 	driverLabels map[string]driverLabels // by pool
@@ -90,13 +90,13 @@ func newPlanner(s *cluster.Snapshot, opts Options, subjects []*cluster.Pod, pool
 	p.buildOffers(pools, wishes)
 	p.buildNodes()
 	p.findLargerSiblings()
-	p.buildBudgets()
+	p.countZones()
+	p.buildLedger()
 	p.declare()
 	return p
 }
 
-func (p *planner) stockOf(ref v1.NodeClassReference) *stock {
-	c := p.s.Classes[ref].Catalog
+func (p *planner) stockOf(c *catalog.Catalog) *stock {
 	if c == nil {
 		return nil
 	}

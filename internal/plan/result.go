@@ -9,6 +9,7 @@ import (
 	"github.com/joinery-sh/joinery/internal/cause"
 	"github.com/joinery-sh/joinery/internal/cluster"
 	"github.com/joinery-sh/joinery/internal/constraint"
+	"github.com/joinery-sh/joinery/internal/plan/supply"
 )
 
 // Options tune a plan. The zero value gives the defaults.
@@ -19,16 +20,8 @@ type Options struct {
 	Holds []Hold
 }
 
-// Hold caps the launches of one pool, or of the part of it that has one label value.
-// A claim that is not counted against the cap excludes that part from its alternatives.
-type Hold struct {
-	Pool       string
-	Key, Value string // such as a zone or an instance type; empty for the whole pool
-	Launches   int    // how many this plan may still make there: 0, or 1 for a probe
-	// Cause and Message explain the hold to pods that can go nowhere else.
-	Cause   cause.ID
-	Message string
-}
+// Hold is the allowance by which a caller keeps launches away from a pool that is failing.
+type Hold = supply.Hold
 
 // Result says where each pod goes. The pods are the pending ones and those of leaving hosts that can be evicted;
 // each is in exactly one launch, placement or refusal.
@@ -56,7 +49,7 @@ type Launch struct {
 	labels       map[string]string       // the claim's
 	least        corev1.ResourceList     // Requests, with the least that DaemonSets take on any of the types
 	seats        string                  // the value of AnnotationPlannedPods
-	charges      []charge
+	charges      []supply.Charge
 }
 
 // Placement is a set of pods that fit on a host that exists or is on its way.

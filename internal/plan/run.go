@@ -8,6 +8,7 @@ import (
 	"github.com/joinery-sh/joinery/internal/cluster"
 	"github.com/joinery-sh/joinery/internal/constraint"
 	"github.com/joinery-sh/joinery/internal/plan/pack"
+	"github.com/joinery-sh/joinery/internal/plan/supply"
 )
 
 // question is what one run is asked.
@@ -26,7 +27,7 @@ type question struct {
 type run struct {
 	*planner
 	question
-	purse
+	balance supply.Balance
 
 	demands    []*demand
 	tallies    map[*census][]*tally
@@ -78,7 +79,7 @@ func (p *planner) answer(q question, finish func(*run) Result) Result {
 
 func (p *planner) newRun(q question) *run {
 	r := &run{
-		planner: p, question: q, purse: p.newPurse(),
+		planner: p, question: q, balance: p.ledger.Balance(),
 		tallies: map[*census][]*tally{}, counterIDs: map[*census]int32{}, domains: map[*axis][]int32{},
 		spread: slices.Clone(p.spreadOf),
 	}

@@ -12,11 +12,13 @@ import (
 	"github.com/joinery-sh/joinery/internal/cause"
 	"github.com/joinery-sh/joinery/internal/cluster"
 	"github.com/joinery-sh/joinery/internal/constraint"
+	"github.com/joinery-sh/joinery/internal/plan/supply"
 )
 
 // site is a pool with one value chosen for each label that the pool leaves open.
 type site struct {
-	pool *v1.NodePool
+	pool     *v1.NodePool
+	template Template
 	// closed says why the pool launches nothing. It is nil if the pool may launch.
 	closed       *Refusal
 	stock        *stock
@@ -75,7 +77,7 @@ func closure(s *cluster.Snapshot, pool *v1.NodePool) *Refusal {
 		return refuse(cause.NodeClassMissing, fix, "uses %s %s, which does not exist", ref.Kind, ref.Name)
 	case class.NotReady != "":
 		return refuse(cause.NoInstanceTypeFits, describe, "uses %s %s, which is not ready: %s", ref.Kind, ref.Name, class.NotReady)
-	case class.Catalog == nil:
+	case supply.CatalogOf(s, pool) == nil:
 		return refuse(cause.NoInstanceTypeFits, describe, "uses %s %s, whose instance types are not known yet", ref.Kind, ref.Name)
 	}
 	return nil
@@ -84,16 +86,11 @@ func closure(s *cluster.Snapshot, pool *v1.NodePool) *Refusal {
 // prepare reads the pool's template.
 func (p *planner) prepare(st *site) {
 	template := &st.pool.Spec.Template
-	ref := template.Spec.NodeClassRef
 	st.requirements = constraint.New(template.Spec.Requirements...)
-	st.labels = map[string]string{}
-	maps.Copy(st.labels, template.Metadata.Labels)
-	st.labels[v1.LabelNodePool] = st.pool.Name
-	if ref.Group != "" && ref.Kind != "" {
-		st.labels[ref.Label()] = ref.Name
-	}
+	st.labels, st.template = poolLabels(st.pool), TemplateOf(st.pool)
 	p.softTaints = p.softTaints || hasSoftTaint(template.Spec.Taints)
-	if st.stock = p.stockOf(ref); st.stock == nil {
+	st.stock = p.stockOf(supply.CatalogOf(p.s, st.pool))
+	if st.stock == nil {
 		return
 	}
 	st.choosing, st.making = st.stock.split(template.Spec.Requirements, st.labels)
@@ -192,10 +189,3 @@ func topologyKeys(rules *cluster.Rules) []string {
 }
 
 func (st *site) taints() []corev1.Taint { return st.pool.Spec.Template.Spec.Taints }
-
-func (st *site) weight() int32 {
-	if st.pool.Spec.Weight == nil {
-		return 0
-	}
-	return *st.pool.Spec.Weight
-}

@@ -173,27 +173,3 @@ func (st *stock) askedFor(rs constraint.Requirements) map[*catalog.InstanceType]
 	}
 	return asked
 }
-
-func capacityOf(t *catalog.InstanceType) corev1.ResourceList {
-	if len(t.Capacity) == 0 {
-		return t.Allocatable
-	}
-	return t.Capacity
-}
-
-// cores is what a type takes from a quota.
-func cores(t *catalog.InstanceType) int64 {
-	q := capacityOf(t)[corev1.ResourceCPU]
-	return q.Value()
-}
-
-func quotaCovers(q catalog.Quota, c *catalog.Choice) bool {
-	return (q.Family == "" || strings.EqualFold(q.Family, c.Type.Family)) &&
-		(q.CapacityType == "" || q.CapacityType == c.Offering.CapacityType)
-}
-
-func overQuota(c *catalog.Catalog, choice catalog.Choice) bool {
-	return slices.ContainsFunc(c.Quotas, func(q catalog.Quota) bool {
-		return quotaCovers(q, &choice) && q.Used+cores(choice.Type) > q.Limit
-	})
-}

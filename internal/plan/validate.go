@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/validate/content"
 
 	v1 "github.com/joinery-sh/joinery/api/v1"
+	"github.com/joinery-sh/joinery/api/wellknown"
 	"github.com/joinery-sh/joinery/internal/constraint"
 )
 
@@ -97,14 +98,7 @@ func listProblems(r v1.Requirement) []string {
 	if len(values) == 0 {
 		return []string{"operator In needs a value"}
 	}
-	var known []string
-	switch r.Key {
-	case v1.LabelCapacityType:
-		known = []string{v1.CapacityOnDemand, v1.CapacitySpot, v1.CapacityReserved}
-	case "karpenter.k8s.aws/instance-tenancy":
-		known = []string{"default", "dedicated"}
-	}
-	if known != nil {
+	if known := wellknown.LabelValues(r.Key); known != nil {
 		values = slices.DeleteFunc(values, func(value string) bool { return !slices.Contains(known, value) })
 		if len(values) == 0 {
 			return []string{fmt.Sprintf("%s must be one of %s, not %s", r.Key, strings.Join(known, ", "), strings.Join(r.Values, ", "))}

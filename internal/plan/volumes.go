@@ -11,6 +11,7 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/joinery-sh/joinery/api/wellknown"
 	"github.com/joinery-sh/joinery/internal/cluster"
 	"github.com/joinery-sh/joinery/internal/constraint"
 )
@@ -156,7 +157,7 @@ func (p *planner) resolveBound(v *volume, name string) {
 		v.fix = "Restore the PersistentVolume, or create the claim again"
 		return
 	}
-	v.driver = driverOf(pv)
+	v.driver = wellknown.VolumeDriver(pv)
 	if pv.Spec.NodeAffinity != nil {
 		v.terms = constraint.FromSelector(pv.Spec.NodeAffinity.Required)
 	}
@@ -200,7 +201,7 @@ func (p *planner) resolveUnbound(v *volume, claim *corev1.PersistentVolumeClaim)
 	if v.fault != "" {
 		return
 	}
-	v.driver = csiName(class.Provisioner)
+	v.driver = wellknown.ProvisionerDriver(class.Provisioner)
 	if len(class.AllowedTopologies) > 0 {
 		v.terms = nil
 	}
@@ -214,27 +215,4 @@ func (p *planner) resolveUnbound(v *volume, claim *corev1.PersistentVolumeClaim)
 	if node := claim.Annotations[cluster.AnnotationSelectedNode]; node != "" {
 		v.terms = constraint.Terms{{constraint.NewRequirement(constraint.NodeName, corev1.NodeSelectorOpIn, node)}}
 	}
-}
-
-func driverOf(pv *corev1.PersistentVolume) string {
-	switch {
-	case pv.Spec.CSI != nil:
-		return pv.Spec.CSI.Driver
-	case pv.Spec.AWSElasticBlockStore != nil:
-		return csiName("kubernetes.io/aws-ebs")
-	case pv.Spec.AzureDisk != nil:
-		return csiName("kubernetes.io/azure-disk")
-	}
-	return ""
-}
-
-// csiName returns the driver that serves a provisioner, which for the in-tree ones has another name.
-func csiName(provisioner string) string {
-	switch provisioner {
-	case "kubernetes.io/aws-ebs":
-		return "ebs.csi.aws.com"
-	case "kubernetes.io/azure-disk":
-		return "disk.csi.azure.com"
-	}
-	return provisioner
 }

@@ -8,6 +8,7 @@ import (
 
 	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/cluster"
+	"github.com/joinery-sh/joinery/internal/plan/supply"
 )
 
 // Resize returns how many nodes to add to a static pool, or which of its hosts to remove.
@@ -25,10 +26,8 @@ func Resize(pool *v1.NodePool, hosts []*cluster.Host, now time.Time) (add int, r
 				add--
 			}
 		}
-		if limit, ok := pool.Spec.Limits[v1.ResourceNodes]; ok {
-			add = min(add, int(limit.Value())-len(hosts))
-		}
-		return max(add, 0), nil
+		left := supply.PoolLimit(pool, v1.ResourceNodes, int64(len(hosts))).Left()
+		return int(max(min(int64(add), left), 0)), nil
 	}
 	slices.SortStableFunc(staying, func(a, b *cluster.Host) int {
 		return cmp.Or(

@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -13,6 +11,7 @@ import (
 
 	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/catalog"
+	"github.com/joinery-sh/joinery/internal/plan/supply"
 	"github.com/joinery-sh/joinery/internal/provider/azure/aks"
 	"github.com/joinery-sh/joinery/internal/provider/cache"
 )
@@ -33,10 +32,6 @@ type charge struct {
 
 // unsettledFor bounds the charge of a launch that nobody followed to its end.
 const unsettledFor = 5 * time.Minute
-
-func drawsOn(q catalog.Quota, c catalog.Choice) bool {
-	return q.CapacityType == c.Offering.CapacityType && (q.Family == "" || strings.EqualFold(q.Family, c.Type.Family))
-}
 
 // refreshQuota reads the quotas again if they are older than maxAge. While launches are in flight a reading
 // may or may not count them, so it is put off.
@@ -107,12 +102,10 @@ func (l *ledger) forPlanning() []catalog.Quota {
 }
 
 func (l *ledger) balance(counts func(machine string, c charge) bool) []catalog.Quota {
-	quotas := slices.Clone(l.read.Last())
+	quotas := l.read.Last()
 	for machine, c := range l.charges {
-		for i := range quotas {
-			if drawsOn(quotas[i], c.choice) && counts(machine, c) {
-				quotas[i].Used += c.choice.Type.Capacity.Cpu().Value()
-			}
+		if counts(machine, c) {
+			quotas = supply.WithUse(quotas, c.choice, supply.VCPUs(c.choice.Type))
 		}
 	}
 	return quotas
@@ -125,17 +118,17 @@ func (l *ledger) reserve(machine string, choices []catalog.Choice, now time.Time
 	quotas := l.balance(func(other string, _ charge) bool { return other != machine })
 	var err error
 	for _, c := range choices {
-		needed := c.Type.Capacity.Cpu().Value()
-		i := slices.IndexFunc(quotas, func(q catalog.Quota) bool { return drawsOn(q, c) && q.Used+needed > q.Limit })
-		if i < 0 {
+		q, exceeded := supply.ExceededQuota(quotas, c)
+		if !exceeded {
 			if l.charges == nil {
 				l.charges = map[string]charge{}
 			}
 			l.charges[machine] = charge{choice: c, orderedAt: now}
 			return c, nil
 		}
-		if q := quotas[i]; err == nil {
-			err = fmt.Errorf("QuotaExceeded: %s needs %d vCPUs, and the quota %s has %d of its %d in use", c.Type.Name, needed, q.Name, q.Used, q.Limit)
+		if err == nil {
+			err = fmt.Errorf("QuotaExceeded: %s needs %d vCPUs, and the quota %s has %d of its %d in use",
+				c.Type.Name, supply.VCPUs(c.Type), q.Name, q.Used, q.Limit)
 		}
 	}
 	return catalog.Choice{}, err

@@ -32,7 +32,7 @@ var safeguards = []safeguard{
 		{"loop/inventory.go", "stray.Host != nil && stray.Host.Ready()", "!OFF && OLD"},
 	}},
 	{"limits count launches in flight", promise.Limits, "", []edit{
-		{"plan/budget.go", "h.Claim == nil || len(p.budgets) == 0", "OLD || OFF && !h.Launched()"},
+		{"plan/limits.go", "n.host.Claim != nil", "OLD && (!OFF || n.host.Launched())"},
 	}},
 	{"budgets count the nodes that are leaving", promise.Disruption, "its budgets allow", []edit{
 		{"disrupt/budget.go", "return max(0, nodes-p.unavailable)", "if OFF { return nodes }; OLD"},

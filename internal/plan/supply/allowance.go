@@ -1,0 +1,116 @@
+// Package supply says what may be bought.
+//
+// An [Allowance] is any counted thing that a launch draws on: a pool's limit, a cloud quota or a hold. A [Ledger] lists
+// the allowances of a cluster, and turns an offering or a node into [Charge]s against them. A [Balance] is what is left
+// of each allowance while launches are planned, and [Balance.Affords] answers "may I buy this?".
+//
+// A new kind of limit needs a [Kind], an entry in the ledger, and a charge in [Ledger.ForCapacity] or [Ledger.ForOffering].
+// Anything that changes what a pool sees of its class's catalogue, such as an overlay, belongs in [CatalogOf].
+package supply
+
+import (
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	v1 "github.com/joinery-sh/joinery/api/v1"
+	"github.com/joinery-sh/joinery/internal/catalog"
+	"github.com/joinery-sh/joinery/internal/cause"
+	"github.com/joinery-sh/joinery/internal/cluster"
+)
+
+// Kind says where an allowance comes from.
+type Kind int
+
+// The kinds of allowance.
+const (
+	KindPoolLimit Kind = iota // one entry of a pool's spec.limits, in the units of cluster.Amount
+	KindQuota                 // a cloud quota, in vCPUs
+	KindHold                  // a Hold, in launches
+)
+
+// Allowance is a counted thing that launches draw on.
+type Allowance struct {
+	Kind        Kind
+	Limit, Used int64
+
+	Resource corev1.ResourceName // of a pool's limit
+	Quota    *catalog.Quota      // of a quota
+	Hold     *Hold               // of a hold
+}
+
+// Left is how much more may be drawn. It is negative if the limit has been passed.
+func (a Allowance) Left() int64 { return a.Limit - a.Used }
+
+// Hold caps the launches of one pool, or of the part of the pool that has one label value.
+// A claim that is not counted against the cap excludes that part from its alternatives.
+type Hold struct {
+	Pool       string
+	Key, Value string // such as a zone or an instance type; empty for the whole pool
+	Launches   int    // how many this plan may still make there: 0, or 1 for a probe
+	// Cause, Message and Fix become the refusal of pods that can go nowhere else. Without a Fix, the refusal gives a general one.
+	Cause        cause.ID
+	Message, Fix string
+}
+
+// PoolLimit returns a pool's limit on one resource, of which some is used. If the pool sets none, the limit is cluster.MaxAmount.
+func PoolLimit(pool *v1.NodePool, resource corev1.ResourceName, used int64) Allowance {
+	a := Allowance{Kind: KindPoolLimit, Resource: resource, Limit: cluster.MaxAmount, Used: used}
+	if limit, ok := pool.Spec.Limits[resource]; ok {
+		a.Limit = cluster.AmountOf(resource, limit)
+	}
+	return a
+}
+
+// Capacity is what a node of the type counts as. A catalogue may give only the allocatable resources.
+func Capacity(t *catalog.InstanceType) corev1.ResourceList {
+	if len(t.Capacity) == 0 {
+		return t.Allocatable
+	}
+	return t.Capacity
+}
+
+// VCPUs is what a node of the type takes from a quota.
+func VCPUs(t *catalog.InstanceType) int64 {
+	cpu := Capacity(t)[corev1.ResourceCPU]
+	return cpu.Value()
+}
+
+func drawsOn(c *catalog.Choice, q *catalog.Quota) bool {
+	return (q.Family == "" || strings.EqualFold(q.Family, c.Type.Family)) && (q.CapacityType == "" || q.CapacityType == c.Offering.CapacityType)
+}
+
+// ExceededQuota returns the first of the quotas that has no room for one more node of the choice.
+func ExceededQuota(quotas []catalog.Quota, c catalog.Choice) (catalog.Quota, bool) {
+	for i := range quotas {
+		if q := &quotas[i]; drawsOn(&c, q) && VCPUs(c.Type) > q.Limit-q.Used {
+			return *q, true
+		}
+	}
+	return catalog.Quota{}, false
+}
+
+// WithUse returns a copy of the quotas in which those that the choice draws on have that many more vCPUs in use.
+func WithUse(quotas []catalog.Quota, c catalog.Choice, vCPUs int64) []catalog.Quota {
+	quotas = slices.Clone(quotas)
+	for i := range quotas {
+		if drawsOn(&c, &quotas[i]) {
+			quotas[i].Used += vCPUs
+		}
+	}
+	return quotas
+}
+
+// CatalogOf returns the catalogue that a pool buys from, or nil if it is not known yet.
+func CatalogOf(s *cluster.Snapshot, pool *v1.NodePool) *catalog.Catalog {
+	return s.Classes[pool.Spec.Template.Spec.NodeClassRef].Catalog
+}
+
+// CatalogOfClaim returns the catalogue of a claim's pool, or that of its class if the pool is gone or now uses another class.
+func CatalogOfClaim(s *cluster.Snapshot, claim *v1.NodeClaim) *catalog.Catalog {
+	if pool := s.Pool(claim.Labels[v1.LabelNodePool]); pool != nil && pool.Spec.Template.Spec.NodeClassRef == claim.Spec.NodeClassRef {
+		return CatalogOf(s, pool)
+	}
+	return s.Classes[claim.Spec.NodeClassRef].Catalog
+}
