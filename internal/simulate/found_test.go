@@ -158,3 +158,41 @@ func TestAMoveWhoseSuccessorLandsOnTheOldNodeIsNotRepeated(t *testing.T) {
 		t.Errorf("%d replacements were bought, %d nodes are left and %d pods were evicted, want 1, 1 and 0", n, len(w.Nodes()), len(w.Evictions()))
 	}
 }
+
+func TestANodeThatRunsPodsBeforeItIsRegisteredIsDrained(t *testing.T) {
+	w := simtest.Start(t, simulate.Config{}, simtest.Pool("general"),
+		simtest.With(simtest.Deployment("web", 2, 500, 512), simtest.Tolerating("")), simtest.PDB("web", 0))
+	w.RunUntil(time.Minute, func() bool { return len(w.Cloud.Machines()) > 0 })
+	w.Restart(2 * time.Minute)
+	w.Run(time.Minute)
+	simtest.Must(t, w.Delete("nodeclaim/"+w.Claims()[0].Name))
+	w.Run(5 * time.Minute)
+	if first := w.Cloud.History()[0]; first.Terminating {
+		t.Errorf("%s was terminated under its pods", first.NodeName)
+	}
+}
+
+func TestAPodThatIsSeenLateInADrainIsEvictedLikeAnyOther(t *testing.T) {
+	pool := simtest.Pool("general")
+	pool.Spec.Template.Spec.TerminationGracePeriod = "3m"
+	db := simtest.StatefulSet("db", 1, 500, 512)
+	web := simtest.Deployment("web", 1, 500, 512)
+	web.Spec.Template.Spec.NodeSelector = map[string]string{"example.com/absent": "true"}
+	w := simtest.Start(t, simulate.Config{}, pool, db, web, simtest.PDB("web", 0))
+	w.Run(2 * time.Minute)
+	claim := w.Claims()[0]
+	simtest.Must(t, w.Delete("statefulset/db"))
+	simtest.Must(t, w.Delete("nodeclaim/"+claim.Name))
+	if !w.RunUntil(time.Minute, func() bool { return w.Claims()[0].Status.Conditions.IsTrue(v1.ConditionDrained) }) {
+		t.Fatal("the drain did not end")
+	}
+	// Its volume is still being detached when a binding that was on its way arrives.
+	waiting := w.Pods()[slices.IndexFunc(w.Pods(), func(p *corev1.Pod) bool { return p.Labels["app"] == "web" })]
+	simtest.Must(t, simulate.Edit(w, "pod/"+waiting.Name, func(p *corev1.Pod) {
+		p.Spec.NodeName, p.Status.Phase, p.Status.StartTime = claim.Status.NodeName, corev1.PodRunning, &p.CreationTimestamp
+	}))
+	w.Run(5 * time.Minute)
+	if !slices.ContainsFunc(w.Evictions(), func(e simulate.Eviction) bool { return e.Pod == waiting.Name }) {
+		t.Error("the pod was not told to stop before its node's deadline")
+	}
+}

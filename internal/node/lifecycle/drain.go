@@ -57,9 +57,12 @@ func EvictionOrder(pods []*cluster.Pod) []*cluster.Pod {
 // it was closed. Nothing keeps such a pod's successor away, so evicting them one by one would never end.
 func (in Input) remaining() (awaited, returned []*cluster.Pod) {
 	began, ended := in.since(v1.ConditionDrained), in.Host.Claim.Status.Conditions.IsTrue(v1.ConditionDrained)
+	if ended {
+		began = in.Host.Claim.DeletionTimestamp.Time // the condition's time is now that of the end
+	}
 	for _, p := range in.Host.Pods {
 		created := p.CreationTimestamp.Time
-		late := ended || created.After(began.Add(minDrain)) || removal.MayReturn(p) && !created.Before(began)
+		late := created.After(began.Add(minDrain)) || removal.MayReturn(p) && (ended || !created.Before(began))
 		_, protected := p.Protected(in.now())
 		switch {
 		case !removal.Drained(p), p.DeletionTimestamp != nil && in.now().After(p.DeletionTimestamp.Add(stuckAfter)):

@@ -41,7 +41,7 @@ func (in Input) terminate() Step {
 		}
 		return in.release()
 	}
-	if h.Registered() && !terminating {
+	if needsDrain(h) && !terminating {
 		if step, done := in.vacate(); !done {
 			return in.watchingInstance(step)
 		}
@@ -76,6 +76,12 @@ func (in Input) watchingInstance(step Step) Step {
 		return Step{Call: CallLookUp}
 	}
 	return step.wakingAt(next)
+}
+
+// needsDrain reports whether pods may run on the host. One that tolerates every taint does not wait for it to be registered.
+func needsDrain(h *cluster.Host) bool {
+	begun := h.Claim.Status.Conditions.Get(v1.ConditionDrained) != nil
+	return h.Registered() || h.Node != nil && (begun || !h.Empty())
 }
 
 // vacate closes the node, drains it and waits for its volumes.

@@ -33,6 +33,7 @@ var safeguards = []safeguard{
 	}},
 	{"limits count launches in flight", promise.Limits, "", []edit{
 		{"plan/limits.go", "n.host.Claim != nil", "OLD && (!OFF || n.host.Launched())"},
+		{"loop/provision.go", "!plan.Overdraws(s, launches, nil)", "OFF || OLD"},
 	}},
 	{"budgets count the nodes that are leaving", promise.Disruption, "its budgets allow", []edit{
 		{"disrupt/budget.go", "return max(0, nodes-p.unavailable)", "if OFF { return nodes }; OLD"},
@@ -50,7 +51,7 @@ var safeguards = []safeguard{
 		{"node/lifecycle/drain.go", "p.DeletionTimestamp == nil && !protected", "p.DeletionTimestamp == nil && (!protected || OFF)"},
 	}},
 	{"a node is drained before it is terminated", promise.Disruption, "while it runs pod", []edit{
-		{"node/lifecycle/terminate.go", "h.Registered() && !terminating", "!OFF && OLD"},
+		{"node/lifecycle/terminate.go", "needsDrain(h) && !terminating", "!OFF && OLD"},
 	}},
 	{"a consolidation must save money", promise.Savings, "consolidating", []edit{
 		{"disrupt/evaluate.go", "sum += n.price\n", "if OFF { sum += 3 * n.price }; OLD"},
