@@ -100,12 +100,12 @@ func (t *trial) addTeam() error {
 	t.logObject(workload)
 	launched := len(t.Cloud.History())
 	must(t.Apply(objects...))
-	t.Run(25 * time.Minute)
-
+	t.Run(5 * time.Minute) // which is too soon for consolidation
 	bought := slices.DeleteFunc(t.Cloud.History()[launched:], func(m fake.Machine) bool { return m.NodePool != pool.Name })
 	if !troubled && len(bought) > 1 {
 		return broken{promise.Savings, fmt.Sprintf("%d nodes were bought for pods that fit on the smallest", len(bought))}
 	}
+	t.Run(20 * time.Minute)
 	t.logf("remove the team")
 	t.Cloud.Mend("")
 	must(t.Delete("deployment/team"))

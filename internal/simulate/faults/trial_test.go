@@ -26,6 +26,8 @@ const (
 	silence = 12 * time.Minute // longer than any back-off
 	// recovery covers a repair's half hour, a registration timeout and a rollout one node at a time.
 	recovery = 4 * time.Hour
+	// runaway is far more writes than coming to rest takes. It ends a seed that would go on for minutes.
+	runaway = 8000
 )
 
 // trial is one seed's world. Its pool "reserve" is light, unlimited and never broken, so every pod can always run somewhere.
@@ -136,13 +138,16 @@ func (t *trial) outliveBrokenPool() error {
 // quiesce waits until the cluster is at rest and the controller has written nothing for a while.
 func (t *trial) quiesce() error {
 	const look = 2 * time.Minute
-	quietSince, writes := t.Now(), t.Writes()
+	quietSince, writes, before := t.Now(), t.Writes(), t.Writes()
 	for end := t.Now().Add(recovery); t.Now().Before(end); {
 		if t.Run(look); t.Writes() != writes || len(t.Unsettled()) > 0 {
 			quietSince, writes = t.Now(), t.Writes()
 		}
 		if t.Now().Sub(quietSince) >= silence {
 			return nil
+		}
+		if t.Writes()-before > runaway {
+			return fmt.Errorf("not at rest after %d writes: %q", runaway, t.Unsettled())
 		}
 	}
 	return fmt.Errorf("not at rest and silent after %s: %q", recovery, t.Unsettled())

@@ -47,6 +47,9 @@ func (a *Auditor) demandNow() demand {
 		return movingPods
 	}
 	for _, m := range a.machines {
+		if m.Gone(a.now()) && a.node(m.NodeName) == nil {
+			continue
+		}
 		c := a.knownClaimOf(m)
 		failing := !m.StopsAt.IsZero() && !m.Terminating || a.nodeDeleted(m)
 		if !failing && (c == nil || !leaving(c.NodeClaim) && !c.leftAt.After(recently)) {
