@@ -32,8 +32,10 @@ type Progress struct {
 	Actions             []action.Action
 	Wake                time.Time // when a Waiting move may go on although nothing has changed
 
-	cramped  bool         // it was cancelled for want of room
-	returned *cluster.Pod // it failed because this successor was put on a node that was to go
+	cramped bool // it was cancelled for want of room
+	// withoutSuccessor is the pod whose successor made it fail, and successorFault says how.
+	withoutSuccessor *cluster.Pod
+	successorFault   string
 }
 
 // Stage says what a Progress does.
@@ -201,11 +203,14 @@ func (v *View) await(p Progress, r record) Progress {
 		hitch = why
 	}
 	if pod := v.uncovered(p.Hosts); pod != nil {
-		p.returned = v.returnedSuccessor(pod, p.Hosts)
-		if p.returned != nil {
+		hitch = "the successor of pod " + podName(pod) + " is not Ready"
+		if v.successorHasReturned(pod, p.Hosts) {
+			p.withoutSuccessor, p.successorFault = pod, successorReturned
 			return v.undo(p, Failed, "the successor of pod "+podName(pod)+" was put on a node that was to go")
 		}
-		hitch = "the successor of pod " + podName(pod) + " is not Ready"
+		if v.s.Now.Sub(readyAt) > patience {
+			p.withoutSuccessor, p.successorFault = pod, successorLate
+		}
 	}
 	switch late := v.s.Now.Sub(readyAt) > patience; {
 	case hitch != "" && late:

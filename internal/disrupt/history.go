@@ -39,7 +39,7 @@ type History struct {
 	setbacks          map[string]time.Time     // by pool
 	cramped           map[string]int           // by drifted host: how often its pods have lost the room that a move had found
 	canaries          map[string]*v1.NodeClaim // by pool: the last replacement that joined for such a move
-	undetachable      map[owner]string         // why the owner's pods cannot have their successors first, and the fix
+	undetachable      map[owner]detachFailure  // the owners whose pods have been denied a successor
 	sweptAt           time.Time
 	tenants, departed int // the movable pods on managed hosts, and those that have left since slumpedAt
 	slumpedAt         time.Time
@@ -78,7 +78,7 @@ func (h *History) Observe(s *cluster.Snapshot) {
 		*h = History{
 			started: s.Now, hosts: map[string]*cluster.Host{}, podEvents: map[string]time.Time{},
 			departures: map[string]time.Time{}, moved: map[owner][]exodus{}, setbacks: map[string]time.Time{},
-			cramped: map[string]int{}, canaries: map[string]*v1.NodeClaim{}, undetachable: map[owner]string{},
+			cramped: map[string]int{}, canaries: map[string]*v1.NodeClaim{}, undetachable: map[owner]detachFailure{},
 		}
 	}
 	managed := 0
@@ -185,9 +185,8 @@ func (h *History) restsUntil(p *cluster.Pod, on *cluster.Host, rest time.Duratio
 
 // Undone notes that a move has been undone, so that the same is not tried again at once.
 func (h *History) Undone(p Progress, now time.Time) {
-	if p.returned != nil {
-		h.undetachable[ownerOf(p.returned)] = "its successor tolerates the taint " + v1.TaintDisrupted +
-			" and was put on the same node. Fix: list the taints that it tolerates, without that one"
+	if p.withoutSuccessor != nil {
+		h.undetachable[ownerOf(p.withoutSuccessor)] = detachFailure{p.successorFault, now.Add(successorPause)}
 	}
 	for _, host := range p.Hosts {
 		switch {
@@ -208,8 +207,8 @@ func (h *History) Undone(p Progress, now time.Time) {
 // DetachRefused notes that the API server forbade the change that gives a pod its successor first. Each new try would
 // buy a replacement, so there is none for that workload until its template changes or the controller restarts.
 func (h *History) DetachRefused(p *corev1.Pod, reply string) {
-	h.undetachable[ownerOf(&cluster.Pod{Pod: p})] = "Joinery may not change its labels (" + reply + "). " +
-		"Fix: set the chart's rbac.startBeforeEvict to true, or allow the change in the admission policy and restart Joinery"
+	h.undetachable[ownerOf(&cluster.Pod{Pod: p})] = detachFailure{why: "Joinery may not change its labels (" + reply + "). " +
+		"Fix: set the chart's rbac.startBeforeEvict to true, or allow the change in the admission policy and restart Joinery"}
 }
 
 func (h *History) sweep(s *cluster.Snapshot) {

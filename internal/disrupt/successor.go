@@ -3,6 +3,7 @@ package disrupt
 import (
 	"slices"
 	"strings"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -27,6 +28,23 @@ const templateHash = appsv1.DefaultDeploymentUniqueLabelKey
 type replicaSet struct{ namespace, namePrefix string }
 
 func replicaSetOf(p *cluster.Pod) replicaSet { return replicaSet{p.Namespace, p.GenerateName} }
+
+// successorPause is how long a workload is left alone after its successor has failed. Each try buys a replacement.
+const successorPause = 24 * time.Hour
+
+// detachFailure says why a workload's pod could not have its successor first, with the fix.
+type detachFailure struct {
+	why   string
+	until time.Time // zero: until its template changes or the controller restarts
+}
+
+// Why a successor has failed.
+const (
+	successorReturned = "its last successor tolerated the taint " + v1.TaintDisrupted + " and was put on the same node. " +
+		"Fix: list the taints that it tolerates, without that one"
+	successorLate = "its last successor did not become Ready. " +
+		"Fix: make sure that two of its pods can run at once, under its anti-affinity, spread constraints and quotas"
+)
 
 type placedPod struct {
 	*cluster.Pod
@@ -82,8 +100,9 @@ func (v *View) detachBlocker(h *cluster.Host) (Blocker, bool) {
 		return Blocker{}, false
 	}
 	for _, p := range h.Pods {
-		if why, failed := v.in.History.undetachable[ownerOf(p)]; failed && wantsSuccessor(p) && !v.covered(p) {
-			return blocked(BlockedByDoNotDisrupt, "pod %s has %s, and %s", podName(p), v1.AnnotationStartBeforeEvict, why), true
+		f, failed := v.in.History.undetachable[ownerOf(p)]
+		if failed && (f.until.IsZero() || v.s.Now.Before(f.until)) && wantsSuccessor(p) && !v.covered(p) {
+			return blocked(BlockedByDoNotDisrupt, "pod %s has %s, and %s", podName(p), v1.AnnotationStartBeforeEvict, f.why).until(f.until), true
 		}
 	}
 	return Blocker{}, false
@@ -133,15 +152,12 @@ func (v *View) uncovered(hosts []*cluster.Host) *cluster.Pod {
 	return nil
 }
 
-// returnedSuccessor returns the successor of a detached pod if kube-scheduler has put it on one of the hosts, or nil.
-func (v *View) returnedSuccessor(pod *cluster.Pod, hosts []*cluster.Host) *cluster.Pod {
+// successorHasReturned reports whether kube-scheduler has put the successor of a detached pod on one of the hosts.
+func (v *View) successorHasReturned(pod *cluster.Pod, hosts []*cluster.Host) bool {
 	closed := closedAt(hosts)
-	for _, other := range v.siblings(pod) {
-		if slices.Contains(hosts, other.host) && removal.ToleratesDrain(other.Pod) && !other.CreationTimestamp.Time.Before(closed) {
-			return other.Pod
-		}
-	}
-	return nil
+	return slices.ContainsFunc(v.siblings(pod), func(other placedPod) bool {
+		return slices.Contains(hosts, other.host) && removal.ToleratesDrain(other.Pod) && !other.CreationTimestamp.Time.Before(closed)
+	})
 }
 
 // Reattach gives the host's detached pods back to their ReplicaSets, which then drop the surplus.

@@ -196,3 +196,17 @@ func TestAPodThatIsSeenLateInADrainIsEvictedLikeAnyOther(t *testing.T) {
 		t.Error("the pod was not told to stop before its node's deadline")
 	}
 }
+
+func TestAMoveWhoseSuccessorCannotRunIsNotRepeatedThatDay(t *testing.T) {
+	web := simtest.With(simtest.Deployment("web", 1, 500, 512), simtest.Annotated(v1.AnnotationStartBeforeEvict, "true"))
+	web.Spec.Template.Spec.Affinity = &corev1.Affinity{PodAntiAffinity: &corev1.PodAntiAffinity{
+		RequiredDuringSchedulingIgnoredDuringExecution: []corev1.PodAffinityTerm{{TopologyKey: corev1.LabelOSStable, LabelSelector: simtest.Selector("web")}},
+	}}
+	w := simtest.Start(t, simulate.Config{}, simtest.Pool("general"), web)
+	simtest.Settle(t, w, 5*time.Minute)
+	w.Cloud.SetImage("image-2")
+	w.Run(3 * time.Hour)
+	if n := len(w.Cloud.History()) - 1; n != 1 || len(w.Evictions()) > 0 {
+		t.Errorf("%d replacements were bought and %d pods were evicted, want 1 and 0", n, len(w.Evictions()))
+	}
+}
