@@ -78,7 +78,7 @@ func (t *trial) addTeam() error {
 	objects := append(t.teamVolume(workload), pool, workload)
 
 	troubled := true
-	switch t.random.IntN(10) {
+	switch t.random.IntN(15) {
 	case 0:
 		t.inject(fake.Fault{Cause: pick(t, fake.AgentTaint, fake.AgentTaintNoExecute), Pool: pool.Name})
 	case 1:
@@ -92,6 +92,10 @@ func (t *trial) addTeam() error {
 	case 5, 6:
 		simtest.With(workload, simtest.NeverPreempting())
 		defer t.loseFirstSeats()()
+	case 7, 8, 9, 10, 11:
+		spec.TerminationGracePeriod = pick[v1.Duration](t, "", "3m", "1h")
+		objects = append(objects, t.protectTeam(workload)...)
+		t.After(4*time.Minute, t.pushTeam)
 	default:
 		troubled = false
 	}
@@ -126,6 +130,43 @@ func (t *trial) teamVolume(workload *appsv1.Deployment) []cluster.Object {
 	}
 	t.logf("the team's claim is %s, and its volume is %q", pvc.Spec.AccessModes, pv.Status.Phase)
 	return []cluster.Object{pv, pvc}
+}
+
+// protectTeam makes a workload hard to move, and returns the PDB if that takes one.
+func (t *trial) protectTeam(workload *appsv1.Deployment) []cluster.Object {
+	switch t.random.IntN(3) {
+	case 0:
+		simtest.With(workload, simtest.Annotated(v1.AnnotationDoNotDisrupt, "true"))
+	case 1:
+		simtest.With(workload, simtest.Annotated(v1.AnnotationStartBeforeEvict, "true"))
+	case 2:
+		t.obstacles = append(t.obstacles, "poddisruptionbudget/team")
+		return []cluster.Object{simtest.MinAvailable("team", fmt.Sprint(*workload.Spec.Replicas))}
+	}
+	return nil
+}
+
+// pushTeam gives the team's node a reason to go.
+func (t *trial) pushTeam() {
+	switch t.random.IntN(3) {
+	case 0:
+		t.logf("add a DaemonSet for the team")
+		agent := simtest.DaemonSet("large", 1800, 64)
+		agent.Spec.Template.Spec.PriorityClassName = ""
+		agent.Spec.Template.Spec.NodeSelector = map[string]string{v1.LabelNodePool: "team"}
+		must(t.Apply(agent))
+		t.obstacles = append(t.obstacles, "daemonset/large")
+	case 1:
+		t.logf("relabel the team's pool")
+		must(simulate.Edit(t.World, "nodepool/team", func(pool *v1.NodePool) { pool.Spec.Template.Metadata.Labels = map[string]string{"release": "2"} }))
+	case 2:
+		t.logf("delete the team's claims")
+		for _, claim := range t.Claims() {
+			if claim.Labels[v1.LabelNodePool] == "team" {
+				must(t.Delete("nodeclaim/" + claim.Name))
+			}
+		}
+	}
 }
 
 func (t *trial) harmTeam(harm func(providerID string)) {
