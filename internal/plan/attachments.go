@@ -29,13 +29,13 @@ func (p *planner) roomOf(t *catalog.InstanceType) pack.Size {
 }
 
 // attachLimits are the node's own, or else those of its type.
-func (p *planner) attachLimits(n *node, st *stock) cluster.AttachLimits {
+func (p *planner) attachLimits(n *node, ci *catalogIndex) cluster.AttachLimits {
 	if len(p.dims.drivers) == 0 {
 		return nil
 	}
 	limits := cluster.AttachLimits{}
-	if st != nil {
-		if t := st.byName[n.labels[corev1.LabelInstanceTypeStable]]; t != nil {
+	if ci != nil {
+		if t := ci.byName[n.labels[corev1.LabelInstanceTypeStable]]; t != nil {
 			maps.Copy(limits, p.s.AttachLimits[t.Name].Lowered(t.VolumeLimits))
 		}
 	}
@@ -73,7 +73,7 @@ func (p *planner) countAttachments(n *node, attached []string) {
 			} else {
 				drivers[key.String()] = p.resolve(key.Name, claim).driver
 			}
-			if id := p.claimUses[key].sharedID; id != 0 && !slices.Contains(n.shared, id) {
+			if id := p.volumes.claimUses[key].sharedID; id != 0 && !slices.Contains(n.shared, id) {
 				n.shared = append(n.shared, id)
 			}
 		}
@@ -83,24 +83,24 @@ func (p *planner) countAttachments(n *node, attached []string) {
 	}
 }
 
-// toAttach is the room that the class's shared volumes take on a node where only these are attached. It is nil if they take none.
-func (c *class) toAttach(attached ...[]int32) pack.Size {
+// toAttach is the room that the pods' shared volumes take on a node where only these are attached. It is nil if they take none.
+func (pt *podType) toAttach(attached ...[]int32) pack.Size {
 	var size pack.Size
-	for _, s := range c.shared {
+	for _, s := range pt.shared {
 		if slices.ContainsFunc(attached, func(ids []int32) bool { return slices.Contains(ids, s.ID) }) {
 			continue
 		}
 		if size == nil {
-			size = make(pack.Size, len(c.size))
+			size = make(pack.Size, len(pt.size))
 		}
 		size[s.Dim]++
 	}
 	return size
 }
 
-// withShared returns the attached volumes with the class's shared ones among them.
-func (c *class) withShared(attached []int32) []int32 {
-	for _, s := range c.shared {
+// withShared returns the attached volumes with the pods' shared ones among them.
+func (pt *podType) withShared(attached []int32) []int32 {
+	for _, s := range pt.shared {
 		if !slices.Contains(attached, s.ID) {
 			attached = append(attached, s.ID)
 		}

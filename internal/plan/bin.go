@@ -10,72 +10,72 @@ import (
 
 // bin is a node that a run means to launch.
 type bin struct {
-	load
+	nodeLoad
 	level
-	used    pack.Size
-	ballast pack.Size // room kept for pods that will follow those here; nil if there is none
+	used         pack.Size
+	followerRoom pack.Size // room kept for pods with an affinity for those here; nil if there is none
 	// allowed are the offers that suit every pod here, and that lie in the domains where they were counted.
 	allowed *offerSet
-	// core is the chosen offer, and the alternatives that minValues calls for.
-	core    []*offer
+	// picks is the chosen offer, and the alternatives that minValues calls for.
+	picks   []*offer
 	charges []supply.Charge
 
-	// largest are the most that it could grow to when it last failed to. They save searching again for nothing.
+	// largest are the roomiest offers that were allowed when the bin last failed to grow. Nothing larger is searched for again.
 	largest []*offer
 }
 
-func (b *bin) offer() *offer { return b.core[0] }
+func (b *bin) offer() *offer { return b.picks[0] }
 
-// setCore buys the bin as these offers, in place of any before.
-func (r *run) setCore(b *bin, core []*offer) {
-	if b.core != nil {
-		r.spread[b.offer().lane.zoneID]--
+// setPicks buys the bin as these offers, in place of any before.
+func (r *run) setPicks(b *bin, picks []*offer) {
+	if b.picks != nil {
+		r.nodesInZone[b.offer().bucket.zoneID]--
 	}
 	r.balance.Spend(b.charges, -1)
-	b.core, b.charges = core, nil
-	for _, o := range core {
+	b.picks, b.charges = picks, nil
+	for _, o := range picks {
 		b.charges = supply.Widen(b.charges, o.charges)
 	}
 	r.balance.Spend(b.charges, 1)
-	r.spread[b.offer().lane.zoneID]++
+	r.nodesInZone[b.offer().bucket.zoneID]++
 }
 
 // fill puts n of the pods in a bin that has the room. Unless they are counted already, they are counted where it is.
-func (r *run) fill(b *bin, d *demand, st *step, n int, counted bool) {
-	b.used.Add(d.size, n).Add(d.toAttach(b.shared), 1)
-	b.mark(d, st, n)
-	b.record(d, st, n)
+func (r *run) fill(b *bin, g *podGroup, cs *constraints, n int, counted bool) {
+	b.used.Add(g.size, n).Add(g.toAttach(b.shared), 1)
+	b.addCounts(g, cs, n)
+	b.record(g, cs, n)
 	if counted {
 		return
 	}
-	r.count(d, spot{offer: b.offer()}, n)
-	b.allowed = r.pin(b.allowed, st, b.offer())
+	r.count(g, location{offer: b.offer()}, n)
+	b.allowed = r.pin(b.allowed, cs, b.offer())
 }
 
 // pin keeps the offers that lie in the same domains as o.
-func (r *run) pin(set *offerSet, st *step, o *offer) *offerSet {
-	if len(st.axes) == 0 {
+func (r *run) pin(set *offerSet, cs *constraints, o *offer) *offerSet {
+	if len(cs.keys) == 0 {
 		return set
 	}
-	for _, cell := range r.cellsOf(r.everything, st.axes) {
-		if cell.Has(o.index) {
-			return r.meet(set, cell)
+	for _, part := range r.offers.splitByDomain(r.offers.everything, cs.keys) {
+		if part.Has(o.index) {
+			return r.offers.intersect(set, part)
 		}
 	}
 	return set
 }
 
 // spare is how many of the pods a bin can take as it is, up to most, if they allow the offers in set.
-func (r *run) spare(b *bin, d *demand, st *step, set *offerSet, most int) int {
+func (r *run) spare(b *bin, g *podGroup, cs *constraints, set *offerSet, most int) int {
 	used := b.used
-	if volumes := d.toAttach(b.shared); volumes != nil {
+	if volumes := g.toAttach(b.shared); volumes != nil {
 		used = volumes.Add(used, 1)
 	}
-	for _, o := range b.core {
-		if !set.Has(o.index) || len(d.shared) > 0 && !used.Fits(o.room) {
+	for _, o := range b.picks {
+		if !set.Has(o.index) || len(g.shared) > 0 && !used.Fits(o.room) {
 			return 0
 		}
-		for dim, amount := range d.size {
+		for dim, amount := range g.size {
 			if free := o.room[dim] - used[dim]; amount > 0 && amount*int64(most) > free {
 				if free < amount {
 					return 0
@@ -84,36 +84,36 @@ func (r *run) spare(b *bin, d *demand, st *step, set *offerSet, most int) int {
 			}
 		}
 	}
-	return r.allowance(&b.load, nil, d, st, most)
+	return r.maxByHostRules(&b.nodeLoad, nil, g, cs, most)
 }
 
-// topUp puts wanted pods in the spare room of bins that are bought already.
-func (r *run) topUp(w *want, bins []*bin) {
-	d := w.demand
+// topUp puts the pods of a purchase in the spare room of bins that are bought already.
+func (r *run) topUp(pur *purchase, bins []*bin) {
+	g := pur.group
 	for _, b := range bins {
-		if w.count == 0 {
+		if pur.count == 0 {
 			return
 		}
-		n := r.spare(b, d, w.step, w.cell, w.count)
-		if n == 0 || b.tier > w.tier {
+		n := r.spare(b, g, pur.constraints, pur.offers, pur.count)
+		if n == 0 || b.tier > pur.tier {
 			continue
 		}
-		allowed := r.meet(b.allowed, w.cell)
-		if b.offer().lane.capacityType == v1.CapacitySpot && !r.keepsVariety(b, allowed, d, n) {
+		allowed := r.offers.intersect(b.allowed, pur.offers)
+		if b.offer().bucket.capacityType == v1.CapacitySpot && !r.keepsVariety(b, allowed, g, n) {
 			continue
 		}
 		b.allowed = allowed
-		r.fill(b, d, w.step, n, w.step.pinned)
-		w.count -= n
+		r.fill(b, g, pur.constraints, n, pur.constraints.pinned)
+		pur.count -= n
 	}
 }
 
 // keepsVariety reports whether a spot bin would have as many types to fall back on, with n more pods in it.
-func (r *run) keepsVariety(b *bin, allowed *offerSet, d *demand, n int) bool {
-	need := slices.Clone(b.used).Add(d.size, n).Add(d.toAttach(b.shared), 1)
+func (r *run) keepsVariety(b *bin, allowed *offerSet, g *podGroup, n int) bool {
+	need := slices.Clone(b.used).Add(g.size, n).Add(g.toAttach(b.shared), 1)
 	before, after := 0, 0
-	for _, o := range b.offer().lane.offers {
-		if b.allowed.Has(o.index) && r.sellable.Has(o.index) && b.used.Fits(o.room) {
+	for _, o := range b.offer().bucket.offers {
+		if b.allowed.Has(o.index) && r.offers.launchable.Has(o.index) && b.used.Fits(o.room) {
 			before++
 			if allowed.Has(o.index) && need.Fits(o.room) {
 				after++
@@ -123,142 +123,147 @@ func (r *run) keepsVariety(b *bin, allowed *offerSet, d *demand, n int) bool {
 	return after >= min(before, spotTypes)
 }
 
-// growth is how far a bin may be changed for one more pod.
-type growth int
+// resizePolicy is how far a bin may be resized for one more pod.
+type resizePolicy int
 
 const (
-	asItIs growth = iota
-	inKind        // to a size that is no worse value
-	atAnyPrice
+	noResize          resizePolicy = iota
+	resizeAtSameValue              // to a size that is no worse value
+	resizeAtAnyPrice
 )
 
-// join puts one pod in a bin that is bought already.
-func (s *shopper) join(how growth) bool {
-	d, st := s.demand, s.step
-	for _, b := range s.bins {
-		if how == asItIs && !st.allowed.Has(b.offer().index) || s.allowance(&b.load, nil, d, st, 1) == 0 {
+// join puts one pod in a bin that is bought already, and reports whether any could take it.
+func (s *newNodeSearch) join(how resizePolicy) bool {
+	g, cs := s.group, s.constraints
+	for _, b := range s.r.bins {
+		if how == noResize && !cs.allowed.Has(b.offer().index) || s.r.maxByHostRules(&b.nodeLoad, nil, g, cs, 1) == 0 {
 			continue
 		}
-		if _, ok := st.crowding(spot{offer: b.offer()}); ok && s.accompanied(&b.load, nil, st) && s.enter(b, how) {
-			d.left--
+		if _, ok := cs.checkDomains(location{offer: b.offer()}); ok && s.r.meetsHostAffinity(&b.nodeLoad, nil, cs) && s.enter(b, how) {
+			g.left--
 			return true
 		}
 	}
 	return false
 }
 
-func (s *shopper) enter(b *bin, how growth) bool {
-	d, st := s.demand, s.step
-	// A pod that could have a node of its own takes no lighter pool's, and enlarges none that is not of its own market.
-	if len(s.options) > 0 && s.accompanied(&s.noLoad, nil, st) {
-		if own := s.options[0].level; b.tier > own.tier || how != asItIs && b.level != own {
+// enter puts one pod in the bin, if the policy allows a size that holds it.
+func (s *newNodeSearch) enter(b *bin, how resizePolicy) bool {
+	g, cs := s.group, s.constraints
+	// A pod that could have a node of its own joins no bin of a lighter pool, and resizes only bins of its own level.
+	if len(s.options) > 0 && s.r.meetsHostAffinity(&s.r.emptyLoad, nil, cs) {
+		if own := s.options[0].level; b.tier > own.tier || how != noResize && b.level != own {
 			return false
 		}
 	}
-	if how == asItIs && s.spare(b, d, st, st.allowed, 1) == 0 || how != asItIs && slices.ContainsFunc(b.charges, s.isHold) {
+	if how == noResize && s.r.spare(b, g, cs, cs.allowed, 1) == 0 || how != noResize && slices.ContainsFunc(b.charges, s.r.p.isHold) {
 		return false
 	}
-	s.need = append(s.need[:0], b.used...).Add(d.size, 1).Add(d.toAttach(b.shared), 1)
-	ballast := s.ballastOf(d)
-	if ballast != nil && how != atAnyPrice {
-		s.need.Add(b.ballast, 1).Add(ballast, 1)
-	} else if how != atAnyPrice {
-		s.need.Add(d.size, s.flock(d, st)-1)
+	s.need = append(s.need[:0], b.used...).Add(g.size, 1).Add(g.toAttach(b.shared), 1)
+	followerRoom := s.r.followerRoomOf(g)
+	if followerRoom != nil && how != resizeAtAnyPrice {
+		s.need.Add(b.followerRoom, 1).Add(followerRoom, 1)
+	} else if how != resizeAtAnyPrice {
+		s.need.Add(g.size, s.r.colocated(g, cs)-1)
 	}
-	if how == asItIs && !s.need.Fits(b.offer().room) || b.largest != nil && !anyHolds(b.largest, s.need) {
+	if how == noResize && !s.need.Fits(b.offer().room) || b.largest != nil && !anyHolds(b.largest, s.need) {
 		return false
 	}
-	allowed := s.pin(s.meet(b.allowed, st.allowed), st, b.offer())
-	if how != asItIs && !s.grow(b, allowed, how) {
+	allowed := s.r.pin(s.r.offers.intersect(b.allowed, cs.allowed), cs, b.offer())
+	if how != noResize && !s.grow(b, allowed, how) {
 		return false
 	}
 	b.allowed = allowed
-	b.addBallast(ballast)
-	s.fill(b, d, st, 1, false)
+	b.addFollowerRoom(followerRoom)
+	s.r.fill(b, g, cs, 1, false)
 	return true
 }
 
-// flock is how many of the pods must end up on the node that takes the next one.
-func (r *run) flock(d *demand, st *step) int {
-	if len(st.caps) == 0 && slices.ContainsFunc(st.company, r.founds) {
-		return min(d.left-d.reserved, manyPods)
+// colocated is how many of the group's pods must share the node that takes the next one.
+// It is all that are left if they have an affinity for each other and none has a node yet.
+func (r *run) colocated(g *podGroup, cs *constraints) int {
+	if len(cs.caps) == 0 && slices.ContainsFunc(cs.hostAffinities, r.isFirstMember) {
+		return min(g.left-g.reserved, manyPods)
 	}
 	return 1
 }
 
 // grow buys the bin as the cheapest offer in allowed that holds s.need.
-func (s *shopper) grow(b *bin, allowed *offerSet, how growth) bool {
-	s.balance.Spend(b.charges, -1)
-	core := s.choose(allowed, s.need)
-	if core == nil && allowed == b.allowed {
+func (s *newNodeSearch) grow(b *bin, allowed *offerSet, how resizePolicy) bool {
+	s.r.balance.Spend(b.charges, -1)
+	picks := s.r.choose(allowed, s.need)
+	if picks == nil && allowed == b.allowed {
 		b.largest = b.largest[:0]
 		for i := range allowed.All() {
-			if o := &s.offers[i]; s.sellable.Has(i) && s.balance.Affords(o.charges) && !anyHolds(b.largest, o.room) {
+			if o := &s.r.offers.all[i]; s.r.offers.launchable.Has(i) && s.r.balance.Affords(o.charges) && !anyHolds(b.largest, o.room) {
 				b.largest = append(b.largest, o)
 			}
 		}
 	}
-	s.balance.Spend(b.charges, 1)
-	if core == nil || how == inKind && dearer(core[0], b.offer(), dimCPU) && dearer(core[0], b.offer(), dimMemory) {
+	s.r.balance.Spend(b.charges, 1)
+	if picks == nil || how == resizeAtSameValue && moreExpensive(picks[0], b.offer(), dimCPU) && moreExpensive(picks[0], b.offer(), dimMemory) {
 		return false
 	}
-	s.setCore(b, core)
+	s.r.setPicks(b, picks)
 	return true
 }
 
-// dearer reports whether a costs clearly more than b for each unit of a resource.
-func dearer(a, b *offer, dim int) bool {
-	return a.price()*float64(b.allocatable(dim)) > 1.02*b.price()*float64(a.allocatable(dim))
+// priceTolerance lets sizes of one family, whose unit prices differ a little, count as equal in value. It was chosen by hand.
+const priceTolerance = 1.02
+
+// moreExpensive reports whether a costs clearly more than b for each unit of a resource.
+func moreExpensive(a, b *offer, dim int) bool {
+	return a.price()*float64(b.allocatable(dim)) > priceTolerance*b.price()*float64(a.allocatable(dim))
 }
 
-func (b *bin) addBallast(ballast pack.Size) {
-	if b.ballast == nil {
-		b.ballast = slices.Clone(ballast)
+func (b *bin) addFollowerRoom(followerRoom pack.Size) {
+	if b.followerRoom == nil {
+		b.followerRoom = slices.Clone(followerRoom)
 	} else {
-		b.ballast.Add(ballast, 1)
+		b.followerRoom.Add(followerRoom, 1)
 	}
 }
 
-// ballastOf is the room that one of the pods should leave for those that follow it, or nil.
-func (r *run) ballastOf(d *demand) pack.Size {
+// followerRoomOf is the room that one of the group's pods should leave for pods with an affinity for it, or nil.
+func (r *run) followerRoomOf(g *podGroup) pack.Size {
 	var sum pack.Size
-	for _, counter := range d.marks {
-		if ballast := r.counters[counter].ballast; ballast != nil && ballast[dimPods] > 0 {
+	for _, counter := range g.countedIn {
+		if followerRoom := r.topology.byHost[counter].followerRoom; followerRoom != nil && followerRoom[dimPods] > 0 {
 			if sum == nil {
-				sum = r.dims.zero()
+				sum = r.p.dims.zero()
 			}
-			sum.Add(ballast, 1)
+			sum.Add(followerRoom, 1)
 		}
 	}
 	return sum
 }
 
 // openBin buys a bin for one pod.
-func (s *shopper) openBin() bool {
-	d, st := s.demand, s.step
-	if !s.accompanied(&s.noLoad, nil, st) {
+func (s *newNodeSearch) openBin() bool {
+	g, cs := s.group, s.constraints
+	if !s.r.meetsHostAffinity(&s.r.emptyLoad, nil, cs) {
 		return false
 	}
 	for stale := false; ; stale = true {
-		if w := s.best(); w != nil {
-			if core := s.choose(w.set, d.alone); core != nil {
-				b := s.newBin(w.level, w.set, core)
-				b.addBallast(s.ballastOf(d))
-				s.fill(b, d, st, 1, false)
-				d.left--
+		if pur := s.best(); pur != nil {
+			if picks := s.r.choose(pur.set, g.alone); picks != nil {
+				b := s.r.newBin(pur.level, pur.set, picks)
+				b.addFollowerRoom(s.r.followerRoomOf(g))
+				s.r.fill(b, g, cs, 1, false)
+				g.left--
 				return true
 			}
 		}
 		if stale {
 			return false
 		}
-		s.list() // a budget has run out since the options were listed
+		s.list() // an allowance has run out since the options were listed
 	}
 }
 
-func (r *run) newBin(lv level, allowed *offerSet, core []*offer) *bin {
-	b := &bin{level: lv, allowed: allowed, used: r.dims.zero()}
-	r.setCore(b, core)
+func (r *run) newBin(lv level, allowed *offerSet, picks []*offer) *bin {
+	b := &bin{level: lv, allowed: allowed, used: r.p.dims.zero()}
+	r.setPicks(b, picks)
 	r.bins = append(r.bins, b)
 	return b
 }

@@ -8,113 +8,113 @@ import (
 	"github.com/joinery-sh/joinery/internal/plan/pack"
 )
 
-// boundCrowds is how many of the largest sets of pods that need separate nodes the bound takes account of.
-const boundCrowds = 2
+// boundCaps is how many per-node caps the bound takes account of. Each adds a dimension to the linear program. Chosen by hand.
+const boundCaps = 2
 
-// lot is the launched pods of one demand that are in bins of one level.
-type lot struct {
-	demand *demand
-	level  level
-	count  int
-	market *market
-	size   pack.Size
+// launchedPods is the pods of one group that are in bins of one level.
+type launchedPods struct {
+	group *podGroup
+	level level
+	count int
+	best  *bestOffers
+	size  pack.Size
 }
 
-// bound returns a price below which the launched pods cannot be housed, in the same tiers of pools.
+// lowerBound returns a price below which the launched pods cannot be given nodes, in the same tiers of pools.
 //
 // Any prices for resources give one: a pod is worth its size at those prices, scaled to the best
 // value for money of any node that it fits. The linear program only makes the bound tight.
-func (r *run) bound() float64 {
-	lots := r.lots()
-	if len(lots) == 0 {
+func (r *run) lowerBound() float64 {
+	launched := r.launchedPods()
+	if len(launched) == 0 {
 		return 0
 	}
-	crowds := r.crowds(lots)
-	demand := make([]float64, len(lots[0].demand.size)+len(crowds))
-	grain := grainOf(lots)
+	caps := r.tightestCaps(launched)
+	total := make([]float64, len(launched[0].group.size)+len(caps))
+	granularity := granularityOf(launched)
 	var kinds []pack.Kind
-	kindsOf := map[*market][]pack.Kind{}
-	for _, l := range lots {
-		l.size = slices.Clip(l.demand.size)
-		for _, c := range crowds {
-			l.size = append(l.size, 0)
-			if slices.Contains(r.required(l.demand).caps, c) && slices.Contains(l.demand.marks, c.Counter) {
-				l.size[len(l.size)-1] = 1
+	kindsOf := map[*bestOffers][]pack.Kind{}
+	for _, lp := range launched {
+		lp.size = slices.Clip(lp.group.size)
+		for _, c := range caps {
+			lp.size = append(lp.size, 0)
+			if slices.Contains(r.required(lp.group).caps, c) && slices.Contains(lp.group.countedIn, c.Counter) {
+				lp.size[len(lp.size)-1] = 1
 			}
 		}
-		for dim, amount := range l.size {
-			demand[dim] += float64(amount) * float64(l.count)
+		for dim, amount := range lp.size {
+			total[dim] += float64(amount) * float64(lp.count)
 		}
-		if kindsOf[l.market] == nil {
-			kindsOf[l.market] = boundKinds(l.market, grain, crowds)
-			kinds = append(kinds, kindsOf[l.market]...)
+		if kindsOf[lp.best] == nil {
+			kindsOf[lp.best] = boundKinds(lp.best, granularity, caps)
+			kinds = append(kinds, kindsOf[lp.best]...)
 		}
 	}
-	prices := pack.ShadowPrices(kinds, demand)
-	sum, dearest := 0.0, 0.0
-	for _, l := range lots {
+	prices := pack.ShadowPrices(kinds, total)
+	sum, largestPod := 0.0, 0.0
+	for _, lp := range launched {
 		rate, cheapest := math.Inf(1), math.Inf(1)
-		for _, k := range kindsOf[l.market] {
-			if l.size.Fits(k.Room) {
+		for _, k := range kindsOf[lp.best] {
+			if lp.size.Fits(k.Room) {
 				rate, cheapest = min(rate, k.Price/(prices.Of(k.Room)+1e-12)), min(cheapest, k.Price)
 			}
 		}
-		sum += prices.Of(l.size) * rate * float64(l.count)
-		dearest = max(dearest, cheapest)
+		sum += prices.Of(lp.size) * rate * float64(lp.count)
+		largestPod = max(largestPod, cheapest)
 	}
-	return max(sum, dearest, pack.Cover(kinds, demand, prices))
+	return max(sum, largestPod, pack.Cover(kinds, total, prices))
 }
 
-func (r *run) lots() []*lot {
+func (r *run) launchedPods() []*launchedPods {
 	type key struct {
-		demand *demand
-		level  level
+		group *podGroup
+		level level
 	}
-	var lots []*lot
-	index := make(map[key]*lot, len(r.demands))
+	var launched []*launchedPods
+	index := make(map[key]*launchedPods, len(r.groups))
 	for _, b := range r.bins {
-		for _, s := range b.slots {
-			st := r.required(s.demand)
-			k := key{s.demand, level{b.offer().tier, !st.plain.Has(b.offer().index)}}
+		for _, a := range b.assignments {
+			cs := r.required(a.group)
+			k := key{a.group, level{b.offer().tier, !cs.ordinary.Has(b.offer().index)}}
 			if index[k] == nil {
-				set := r.meet(st.allowed, r.tiers[k.level.tier])
+				set := r.offers.intersect(cs.allowed, r.offers.tiers[k.level.tier])
 				if !k.level.special {
-					set = r.meet(set, st.plain)
+					set = r.offers.intersect(set, cs.ordinary)
 				}
-				index[k] = &lot{demand: s.demand, level: k.level, market: r.marketOf(set)}
-				lots = append(lots, index[k])
+				index[k] = &launchedPods{group: a.group, level: k.level, best: r.offers.bestOf(set)}
+				launched = append(launched, index[k])
 			}
-			index[k].count += s.count
+			index[k].count += a.count
 		}
 	}
-	return lots
+	return launched
 }
 
-// crowds returns the required caps that call for the most nodes.
-func (r *run) crowds(lots []*lot) []pack.Cap {
+// tightestCaps returns the required caps that call for the most nodes.
+func (r *run) tightestCaps(launched []*launchedPods) []pack.Cap {
 	var caps []pack.Cap
 	pods := map[pack.Cap]int{}
-	for _, l := range lots {
-		for i, c := range r.required(l.demand).caps {
-			if slices.Contains(l.demand.marks, c.Counter) && slices.Index(r.required(l.demand).caps, c) == i {
+	for _, lp := range launched {
+		for i, c := range r.required(lp.group).caps {
+			if slices.Contains(lp.group.countedIn, c.Counter) && slices.Index(r.required(lp.group).caps, c) == i {
 				if pods[c] == 0 {
 					caps = append(caps, c)
 				}
-				pods[c] += l.count
+				pods[c] += lp.count
 			}
 		}
 	}
 	slices.SortStableFunc(caps, func(a, b pack.Cap) int { return cmp.Compare(pods[b]*int(a.Max), pods[a]*int(b.Max)) })
-	return caps[:min(len(caps), boundCrowds)]
+	return caps[:min(len(caps), boundCaps)]
 }
 
-// grain is how coarse some pods are in each resource.
-type grain struct{ least, divisor pack.Size }
+// granularity is, for each resource, the smallest of some pods' requests and their greatest common divisor.
+type granularity struct{ least, divisor pack.Size }
 
-func grainOf(lots []*lot) grain {
-	g := grain{slices.Clone(lots[0].demand.size), slices.Clone(lots[0].demand.size)}
-	for _, l := range lots {
-		for dim, amount := range l.demand.size {
+func granularityOf(launched []*launchedPods) granularity {
+	g := granularity{slices.Clone(launched[0].group.size), slices.Clone(launched[0].group.size)}
+	for _, lp := range launched {
+		for dim, amount := range lp.group.size {
 			g.least[dim] = min(g.least[dim], amount)
 			for amount > 0 { // Euclid's algorithm
 				g.divisor[dim], amount = amount, g.divisor[dim]%amount
@@ -125,7 +125,7 @@ func grainOf(lots []*lot) grain {
 }
 
 // usable is the part of a node's room that such pods could fill.
-func (g grain) usable(room pack.Size) pack.Size {
+func (g granularity) usable(room pack.Size) pack.Size {
 	out := slices.Clone(room)
 	for dim, divisor := range g.divisor {
 		if divisor > 0 {
@@ -136,12 +136,12 @@ func (g grain) usable(room pack.Size) pack.Size {
 	return out
 }
 
-// boundKinds gives each of a market's offers a place for each pod of a crowd that it may hold.
-func boundKinds(m *market, g grain, crowds []pack.Cap) []pack.Kind {
-	kinds := make([]pack.Kind, len(m.frontier))
-	for i, o := range m.frontier {
+// boundKinds turns offers into kinds of bin, with one more dimension for each cap: how many of its pods a node may hold.
+func boundKinds(best *bestOffers, g granularity, caps []pack.Cap) []pack.Kind {
+	kinds := make([]pack.Kind, len(best.frontier))
+	for i, o := range best.frontier {
 		kinds[i] = pack.Kind{Room: g.usable(o.room), Price: o.price()}
-		for _, c := range crowds {
+		for _, c := range caps {
 			kinds[i].Room = append(kinds[i].Room, int64(c.Max))
 		}
 	}

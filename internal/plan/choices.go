@@ -29,17 +29,17 @@ func Choices(s *cluster.Snapshot, claim *v1.NodeClaim) []catalog.Choice {
 			load[zoneOf(h)]++
 		}
 	}
-	return newStock(c).ranked(claim, load)
+	return indexCatalog(c).ranked(claim, load)
 }
 
 // ranked is Choices, given how many of the pool's nodes each zone has.
-func (st *stock) ranked(claim *v1.NodeClaim, load map[string]int) []catalog.Choice {
-	choices := slices.DeleteFunc(st.choices(claim), func(c catalog.Choice) bool {
-		_, overQuota := supply.ExceededQuota(st.Quotas, c)
+func (ci *catalogIndex) ranked(claim *v1.NodeClaim, load map[string]int) []catalog.Choice {
+	choices := slices.DeleteFunc(ci.choices(claim), func(c catalog.Choice) bool {
+		_, overQuota := supply.ExceededQuota(ci.Quotas, c)
 		return c.Offering.Unavailable || overQuota
 	})
 	if slices.ContainsFunc(choices, func(c catalog.Choice) bool { return special(c.Type) }) {
-		asked := st.askedFor(constraint.New(claim.Spec.Requirements...))
+		asked := ci.askedFor(constraint.New(claim.Spec.Requirements...))
 		unwanted := func(c catalog.Choice) bool { return special(c.Type) && !asked[c.Type] }
 		if slices.ContainsFunc(choices, func(c catalog.Choice) bool { return !unwanted(c) }) {
 			choices = slices.DeleteFunc(choices, unwanted)

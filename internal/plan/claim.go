@@ -13,6 +13,7 @@ import (
 )
 
 // spotTypes is how many instance types a spot claim keeps, so that the cloud can pick one that will last.
+// Karpenter asks for the same number before it replaces a spot node.
 const spotTypes = 15
 
 // Claim returns the NodeClaim for the launch, without the pool's hash annotations.

@@ -50,10 +50,10 @@ func daemonTolerations(spec *corev1.PodSpec) []corev1.Toleration {
 
 // daemon is a DaemonSet, as overhead on the nodes where it lands.
 type daemon struct {
-	name      types.NamespacedName
-	index     int
-	kin       *kin
-	placement *placement
+	name   types.NamespacedName
+	index  int
+	info   *shapeInfo
+	filter *nodeFilter
 }
 
 // findDaemons takes each DaemonSet's size from its newest pod, so that injected containers count, or else from its template.
@@ -80,9 +80,9 @@ func (p *planner) findDaemons() {
 			shape.Amounts = sample.Shape.Amounts
 		}
 		spec := &ds.Spec.Template.Spec
-		d.placement = p.placementOf(constraint.ForPod(spec.NodeSelector, spec.Affinity), daemonTolerations(spec), false)
-		d.kin = p.add(shape, nil)
-		d.kin.daemon = d
+		d.filter = p.filterOf(constraint.ForPod(spec.NodeSelector, spec.Affinity), daemonTolerations(spec), false)
+		d.info = p.pods.add(shape, nil)
+		d.info.daemon = d
 		p.daemons = append(p.daemons, d)
 	}
 }

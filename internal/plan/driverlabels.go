@@ -12,7 +12,7 @@ import (
 	"github.com/joinery-sh/joinery/internal/cluster"
 )
 
-// driverStart is how long after a node is initialized its CSI drivers may still be adding their labels.
+// driverStart is how long after a node is initialized its CSI drivers may still be adding their labels. It is a round figure.
 const driverStart = 5 * time.Minute
 
 // driverLabels are the labels by which CSI drivers repeat a node's zone or region, each with the standard label's key.
@@ -21,16 +21,16 @@ type driverLabels map[string]string
 
 // learnDriverLabels gives each pool those of the driver labels that volumes need and that its new nodes will get.
 // That is all of them, unless the pool has nodes that have long been running and none has the label.
-func (p *planner) learnDriverLabels(pools []*site) {
+func (p *planner) learnDriverLabels(pools []*poolVariant) {
 	keys := map[string]bool{}
-	for _, needs := range p.volumes {
+	for _, needs := range p.volumes.needs {
 		for _, term := range needs.terms {
 			for _, r := range term {
 				keys[r.Key] = true
 			}
 		}
 	}
-	p.driverLabels = map[string]driverLabels{}
+	p.volumes.driverLabels = map[string]driverLabels{}
 	for key := range keys {
 		standard := repeatedLabel(p.s, key)
 		if standard == "" || slices.ContainsFunc(p.s.Pools, func(pool *v1.NodePool) bool { return poolSets(pool, key) }) {
@@ -42,15 +42,15 @@ func (p *planner) learnDriverLabels(pools []*site) {
 				labelled[h.Pool()] = labelled[h.Pool()] || has
 			}
 		}
-		for _, st := range pools {
-			if has, known := labelled[st.pool.Name]; known && !has {
+		for _, pv := range pools {
+			if has, known := labelled[pv.pool.Name]; known && !has {
 				continue
 			}
-			if st.driverLabels == nil {
-				st.driverLabels = driverLabels{}
-				p.driverLabels[st.pool.Name] = st.driverLabels
+			if pv.driverLabels == nil {
+				pv.driverLabels = driverLabels{}
+				p.volumes.driverLabels[pv.pool.Name] = pv.driverLabels
 			}
-			st.driverLabels[key] = standard
+			pv.driverLabels[key] = standard
 		}
 	}
 }
@@ -95,7 +95,7 @@ func (p *planner) driversStarting(h *cluster.Host) bool {
 
 // expectDriverLabels gives a new node the labels that its drivers are about to add.
 func (p *planner) expectDriverLabels(n *node) {
-	expected := p.driverLabels[n.host.Pool()]
+	expected := p.volumes.driverLabels[n.host.Pool()]
 	if len(expected) == 0 || !p.driversStarting(n.host) {
 		return
 	}

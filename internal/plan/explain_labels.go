@@ -16,9 +16,9 @@ import (
 )
 
 // values returns the values of a label among the catalogue's offerings that meet the requirements.
-func (st *stock) values(key string, rs constraint.Requirements) (values []string, matched bool) {
+func (ci *catalogIndex) values(key string, rs constraint.Requirements) (values []string, matched bool) {
 	seen := map[string]bool{}
-	for _, t := range st.InstanceTypes {
+	for _, t := range ci.InstanceTypes {
 		for _, o := range t.Offerings {
 			c := catalog.Choice{Type: t, Offering: o}
 			if !rs.Allows(choiceLabels(&c, nil)) {
@@ -33,9 +33,9 @@ func (st *stock) values(key string, rs constraint.Requirements) (values []string
 	return slices.Sorted(maps.Keys(seen)), matched
 }
 
-// culprit returns the requirement that leaves nothing: one that does so alone, or else the one that does so
+// conflicting returns the requirement that leaves nothing: one that does so alone, or else the one that does so
 // together with those before it, of which it returns as few as it takes.
-func culprit(rs constraint.Requirements, matches func(constraint.Requirements) bool) (constraint.Requirement, constraint.Requirements) {
+func conflicting(rs constraint.Requirements, matches func(constraint.Requirements) bool) (constraint.Requirement, constraint.Requirements) {
 	for i := range rs {
 		if !matches(rs[i : i+1]) {
 			return rs[i], nil
@@ -54,8 +54,8 @@ func culprit(rs constraint.Requirements, matches func(constraint.Requirements) b
 	return rs[last], with
 }
 
-// respell suggests what one of a requirement's values was meant to be.
-func respell(r constraint.Requirement, known []string) (wrong, right string, ok bool) {
+// suggestValue suggests what one of a requirement's values was meant to be.
+func suggestValue(r constraint.Requirement, known []string) (wrong, right string, ok bool) {
 	values, _ := r.Values()
 	for _, value := range values {
 		if right, ok := english.Nearest(value, slices.Values(known)); ok && !slices.Contains(known, value) {
@@ -65,25 +65,25 @@ func respell(r constraint.Requirement, known []string) (wrong, right string, ok 
 	return "", "", false
 }
 
-func (q *inquiry) describeEmptyPool(v verdict) Refusal {
-	name, st := v.pool.pool.Name, v.pool.stock
+func (e *explainer) describeEmptyPool(pf poolFailure) Refusal {
+	name, ci := pf.pool.pool.Name, pf.pool.catalog
 	out := Refusal{Cause: cause.NoInstanceTypeFits}
-	if _, matched := st.values("", nil); !matched {
+	if _, matched := ci.values("", nil); !matched {
 		out.Message = fmt.Sprintf("the node class of pool %s offers no instance type", name)
-		out.Fix = "Check the zones and images of " + v.pool.pool.Spec.Template.Spec.NodeClassRef.Name
+		out.Fix = "Check the zones and images of " + pf.pool.pool.Spec.Template.Spec.NodeClassRef.Name
 		return out
 	}
-	r, with := culprit(v.pool.choosing, func(rs constraint.Requirements) bool {
-		_, matched := st.values("", rs)
+	r, with := conflicting(pf.pool.selecting, func(rs constraint.Requirements) bool {
+		_, matched := ci.values("", rs)
 		return matched
 	})
-	known, _ := st.values(r.Key, with)
+	known, _ := ci.values(r.Key, with)
 	out.Message = fmt.Sprintf("pool %s requires %s, which no instance type has", name, r)
 	if len(with) > 0 {
 		out.Message += " together with " + with.String()
 	}
 	out.Fix = fmt.Sprintf("Correct %s in NodePool %s", r.Key, name)
-	switch wrong, right, ok := respell(r, known); {
+	switch wrong, right, ok := suggestValue(r, known); {
 	case !r.Satisfiable():
 		out.Message = fmt.Sprintf("the requirements and labels of pool %s leave no value for %s", name, r.Key)
 	case ok && len(with) == 0 && r.Key != corev1.LabelTopologyZone:
@@ -95,15 +95,17 @@ func (q *inquiry) describeEmptyPool(v verdict) Refusal {
 	return out
 }
 
-func (q *inquiry) describeLabels(v verdict) Refusal {
-	pool := v.pool
+func (e *explainer) describeLabels(pf poolFailure) Refusal {
+	pool := pf.pool
 	name := pool.pool.Name
-	offers := q.offersOfPool(pool)
-	matches := func(rs constraint.Requirements) bool { return !q.matching(constraint.Terms{rs}, offers).Empty() }
-	if pool.stock == nil {
+	offers := e.r.offers.ofPool(pool)
+	matches := func(rs constraint.Requirements) bool {
+		return !e.r.offers.matching(constraint.Terms{rs}, offers).Empty()
+	}
+	if pool.catalog == nil {
 		matches = func(rs constraint.Requirements) bool { return pool.template.MayMatch(constraint.Terms{rs}, anyLabel) }
 	}
-	r, with := culprit(q.selector.Satisfiable()[0], matches)
+	r, with := conflicting(e.selector.Satisfiable()[0], matches)
 	out := Refusal{Cause: cause.NoInstanceTypeFits}
 	if r.Key == constraint.NodeName || r.Key == corev1.LabelHostname {
 		names, _ := r.Values()
@@ -118,47 +120,48 @@ func (q *inquiry) describeLabels(v verdict) Refusal {
 		return out
 	}
 
-	offered := q.valuesOf(r.Key, q.matching(constraint.Terms{with}, offers))
+	offered := e.r.offers.valuesOf(r.Key, e.r.offers.matching(constraint.Terms{with}, offers))
 	out.Message = "the pod requires " + r.String()
 	if len(with) > 0 {
 		out.Message += " together with " + with.String()
 	}
 	out.Fix = fmt.Sprintf("Change the pod's %s, or allow it in NodePool %s", r.Key, name)
 	known := offered
-	if pool.stock != nil && !pool.stock.custom(r.Key) {
-		known, _ = pool.stock.values(r.Key, nil)
+	if pool.catalog != nil && !pool.catalog.custom(r.Key) {
+		known, _ = pool.catalog.values(r.Key, nil)
 	} else if own, ok := pool.requirements.Get(r.Key); ok {
-		if known, ok = own.Values(); ok {
+		known, ok = own.Values()
+		if ok {
 			offered = known
 		}
 	}
 	exists := slices.ContainsFunc(known, func(value string) bool { return r.Allows(value, true) })
-	wrong, right, misspelt := respell(r, known)
+	wrong, right, misspelt := suggestValue(r, known)
 	switch {
 	case misspelt && !exists && r.Key != corev1.LabelTopologyZone:
 		out.Message += fmt.Sprintf(", which no node of pool %s can have; did you mean %s?", name, right)
 		out.Fix = fmt.Sprintf("Change %s to %s in the pod's node selector", wrong, right)
 	case len(offered) > 0:
 		out.Message += fmt.Sprintf(", but pool %s offers only %s", name, list(offered))
-		if pool.stock != nil && !pool.stock.custom(r.Key) && !exists {
+		if pool.catalog != nil && !pool.catalog.custom(r.Key) && !exists {
 			out.Fix = fmt.Sprintf("Change the pod's %s to one of those", r.Key)
-		} else if rule, ok := q.excluding(pool, with.And(r)); ok {
+		} else if rule, ok := e.excluding(pool, with.And(r)); ok {
 			out.Fix = fmt.Sprintf("Widen %s in NodePool %s, or change the pod's %s", rule, name, r.Key)
 		}
 	default:
 		out.Message += fmt.Sprintf(", but no node of pool %s has that label", name)
 		out.Fix = fmt.Sprintf("Add %s to the labels of NodePool %s, or drop it from the pod", r.Key, name)
-		if key, ok := english.Nearest(r.Key, slices.Values(labelKeys(pool, v.nearest))); ok && key != r.Key {
+		if key, ok := english.Nearest(r.Key, slices.Values(labelKeys(pool, pf.nearest))); ok && key != r.Key {
 			out.Message += fmt.Sprintf("; did you mean %s?", key)
 			out.Fix = fmt.Sprintf("Change %s to %s in the pod's node selector", r.Key, key)
-		} else if rule, ok := q.excluding(pool, with.And(r)); ok {
+		} else if rule, ok := e.excluding(pool, with.And(r)); ok {
 			out.Fix = fmt.Sprintf("Widen %s in NodePool %s, or drop %s from the pod", rule, name, r.Key)
 		}
 	}
 	return out
 }
 
-func labelKeys(pool *site, offers []*offer) []string {
+func labelKeys(pool *poolVariant, offers []*offer) []string {
 	keys := slices.Collect(maps.Keys(pool.labels))
 	for _, r := range pool.requirements {
 		keys = append(keys, r.Key)
@@ -170,38 +173,38 @@ func labelKeys(pool *site, offers []*offer) []string {
 }
 
 // excluding returns the pool's requirement that shuts out the offerings which meet wanted, if there are any.
-func (q *inquiry) excluding(pool *site, wanted constraint.Requirements) (constraint.Requirement, bool) {
-	if pool.stock == nil || len(pool.choosing) == 0 {
+func (e *explainer) excluding(pool *poolVariant, wanted constraint.Requirements) (constraint.Requirement, bool) {
+	if pool.catalog == nil || len(pool.selecting) == 0 {
 		return constraint.Requirement{}, false
 	}
 	matches := func(rs constraint.Requirements) bool {
-		_, matched := pool.stock.values("", wanted.And(rs...))
+		_, matched := pool.catalog.values("", wanted.And(rs...))
 		return matched
 	}
-	if !matches(nil) || matches(pool.choosing) {
+	if !matches(nil) || matches(pool.selecting) {
 		return constraint.Requirement{}, false
 	}
-	r, _ := culprit(pool.choosing, matches)
+	r, _ := conflicting(pool.selecting, matches)
 	return r, true
 }
 
-func (q *inquiry) describeTaint(v verdict) Refusal {
-	t := v.taint
+func (e *explainer) describeTaint(pf poolFailure) Refusal {
+	t := pf.taint
 	toleration := fmt.Sprintf("{key: %s, operator: Exists, effect: %s}", t.Key, t.Effect)
 	if t.Value != "" {
 		toleration = fmt.Sprintf("{key: %s, value: %q, effect: %s}", t.Key, t.Value, t.Effect)
 	}
 	return Refusal{
 		Cause:   cause.TaintNotTolerated,
-		Message: fmt.Sprintf("the pod does not tolerate taint %s of pool %s", t.ToString(), v.pool.pool.Name),
+		Message: fmt.Sprintf("the pod does not tolerate taint %s of pool %s", t.ToString(), pf.pool.pool.Name),
 		Fix:     fmt.Sprintf("Add the toleration %s to the pod, or add a pool without that taint", toleration),
 	}
 }
 
 // volumePlaces says where each of the pod's volumes can be used.
-func (q *inquiry) volumePlaces() string {
+func (e *explainer) volumePlaces() string {
 	var places []string
-	for v := range q.podVolumes(q.pod) {
+	for v := range e.r.p.podVolumes(e.pod) {
 		if len(v.terms) != 1 || len(v.terms[0]) > 0 {
 			places = append(places, fmt.Sprintf("claim %s needs %s", v.claim, v.terms))
 		}
@@ -209,13 +212,13 @@ func (q *inquiry) volumePlaces() string {
 	return strings.Join(places, "; ")
 }
 
-func (q *inquiry) describeVolumeZone(v verdict) Refusal {
-	name := v.pool.pool.Name
-	offers := q.bitsOf(v.nearest)
-	r, _ := culprit(q.demand.volumes.terms[0], func(rs constraint.Requirements) bool {
-		return !q.matching(constraint.Terms{rs}, offers).Empty()
+func (e *explainer) describeVolumeZone(pf poolFailure) Refusal {
+	name := pf.pool.pool.Name
+	offers := e.r.offers.bitsOf(pf.nearest)
+	r, _ := conflicting(e.group.volumes.terms[0], func(rs constraint.Requirements) bool {
+		return !e.r.offers.matching(constraint.Terms{rs}, offers).Empty()
 	})
-	out := Refusal{Cause: cause.VolumeZoneUnavailable, Message: "volume " + q.volumePlaces()}
+	out := Refusal{Cause: cause.VolumeZoneUnavailable, Message: "volume " + e.volumePlaces()}
 	if r.Key == corev1.LabelHostname || r.Key == constraint.NodeName {
 		if names, _ := r.Values(); r.Key == constraint.NodeName {
 			out.Message = "a volume of the pod is tied to node " + list(names)
@@ -224,7 +227,7 @@ func (q *inquiry) describeVolumeZone(v verdict) Refusal {
 		out.Fix = "Make room on that node, or delete the claim and the pod to start with a new volume"
 		return out
 	}
-	offered := q.valuesOf(r.Key, offers)
+	offered := e.r.offers.valuesOf(r.Key, offers)
 	if len(offered) == 0 {
 		out.Message += fmt.Sprintf(", but no new node of pool %s is known to get the label %s", name, r.Key)
 		out.Fix = fmt.Sprintf("Run the volume's CSI driver on the nodes of NodePool %s, or add %s to its labels", name, r.Key)
@@ -232,30 +235,22 @@ func (q *inquiry) describeVolumeZone(v verdict) Refusal {
 	}
 	out.Message += fmt.Sprintf(", but pool %s offers the pod only %s", name, list(offered))
 	out.Fix = fmt.Sprintf("Allow %s in NodePool %s and its node class", r, name)
-	if len(q.selector.And(q.demand.volumes.terms).Satisfiable()) == 0 {
+	if len(e.selector.And(e.group.volumes.terms).Satisfiable()) == 0 {
 		out.Fix = fmt.Sprintf("Allow %s in the pod's node selector", r)
 	}
 	return out
 }
 
-func (p *planner) bitsOf(offers []*offer) constraint.Bits {
-	bits := constraint.NewBits(len(p.offers))
-	for _, o := range offers {
-		bits.Add(o.index)
-	}
-	return bits
-}
-
-func (q *inquiry) describeTopology(v verdict) Refusal {
-	name := v.pool.pool.Name
+func (e *explainer) describeTopology(pf poolFailure) Refusal {
+	name := pf.pool.pool.Name
 	out := Refusal{Cause: cause.TopologyDomainUnreachable}
 	// The rule to name is the one that shuts out the most offers.
-	var worst *check
+	var worst *domainCheck
 	most := 0
-	for i := range q.step.checks {
-		c, failures := &q.step.checks[i], 0
-		for _, o := range v.nearest {
-			if !c.passes(spot{offer: o}) {
+	for i := range e.constraints.checks {
+		c, failures := &e.constraints.checks[i], 0
+		for _, o := range pf.nearest {
+			if !c.passes(location{offer: o}) {
 				failures++
 			}
 		}
@@ -263,67 +258,68 @@ func (q *inquiry) describeTopology(v verdict) Refusal {
 			worst, most = c, failures
 		}
 	}
-	if most < len(v.nearest) && !q.accompanied(&q.noLoad, nil, q.step) {
-		c := q.step.company[slices.IndexFunc(q.step.company, func(c company) bool { return !q.founds(c) && !c.byDaemon })]
-		out.Message = fmt.Sprintf("the pod must share a node with %s, and there are none", c.census.what)
+	if most < len(pf.nearest) && !e.r.meetsHostAffinity(&e.r.emptyLoad, nil, e.constraints) {
+		affinities := e.constraints.hostAffinities
+		c := affinities[slices.IndexFunc(affinities, func(c hostAffinity) bool { return !e.r.isFirstMember(c) && !c.byDaemon })]
+		out.Message = fmt.Sprintf("the pod must share a node with %s, and there are none", c.pods.description)
 		out.Fix = "Start those pods first, or make the affinity preferred"
-		if q.counters[c.counter].total > 0 {
-			out.Message = fmt.Sprintf("the pod must share a node with %s, and no such node can take it", c.census.what)
+		if e.r.topology.byHost[c.counter].total > 0 {
+			out.Message = fmt.Sprintf("the pod must share a node with %s, and no such node can take it", c.pods.description)
 			out.Fix = "Make room beside those pods, or make the affinity preferred"
 		}
 		return out
 	}
 
-	t, key := worst.tally, worst.tally.axis.key
-	offered := q.valuesOf(key, q.bitsOf(v.nearest))
+	dc, key := worst.counts, worst.counts.key.label
+	offered := e.r.offers.valuesOf(key, e.r.offers.bitsOf(pf.nearest))
 	offers := fmt.Sprintf("pool %s offers the pod only %s", name, list(offered))
 	switch {
 	case len(offered) == 0:
 		out.Message = fmt.Sprintf("the pod's topology key is %s, but no node of pool %s has that label", key, name)
 		out.Fix = fmt.Sprintf("Add %s to the requirements of NodePool %s, or correct the topologyKey", key, name)
-	case worst.kind == spread && int32(len(t.domains)) < worst.minDomains:
+	case worst.kind == ruleSpread && int32(len(dc.domains)) < worst.minDomains:
 		out.Message = fmt.Sprintf("the spread over %s has minDomains %d, but only %d can have nodes, and each is at maxSkew %d: %s",
-			key, worst.minDomains, len(t.domains), worst.maxSkew, t.describe(t.domains))
+			key, worst.minDomains, len(dc.domains), worst.maxSkew, dc.describe(dc.domains))
 		out.Fix = fmt.Sprintf("Allow more values of %s in NodePool %s, or lower minDomains", key, name)
-	case worst.kind == spread:
-		emptiest := slices.DeleteFunc(slices.Clone(t.domains), func(d int32) bool { return t.counts[d] > t.minimum() })
+	case worst.kind == ruleSpread:
+		emptiest := slices.DeleteFunc(slices.Clone(dc.domains), func(d int32) bool { return dc.pods[d] > dc.minimum() })
 		out.Message = fmt.Sprintf("the spread over %s (maxSkew %d; %s) needs a node in %s, but %s",
-			key, worst.maxSkew, t.describe(t.domains), list(t.names(emptiest)), offers)
+			key, worst.maxSkew, dc.describe(dc.domains), list(dc.names(emptiest)), offers)
 		out.Fix = fmt.Sprintf("Allow %s in NodePool %s, or keep it out of the spread with a node affinity or nodeTaintsPolicy: Honor",
-			list(t.names(emptiest)), name)
-	case worst.kind == avoid:
+			list(dc.names(emptiest)), name)
+	case worst.kind == ruleAntiAffinity:
 		out.Message = fmt.Sprintf("anti-affinity keeps the pod from %s, and every %s that pool %s offers has one: %s",
-			worst.census.what, key, name, list(offered))
+			worst.pods.description, key, name, list(offered))
 		out.Fix = fmt.Sprintf("Run fewer replicas, allow more values of %s, or use a topology spread instead", key)
-	case t.total == 0:
-		out.Message = fmt.Sprintf("the pod must share a %s with %s, and there are none", key, worst.census.what)
+	case dc.total == 0:
+		out.Message = fmt.Sprintf("the pod must share a %s with %s, and there are none", key, worst.pods.description)
 		out.Fix = "Start those pods first, or make the affinity preferred"
 	default:
 		var occupied []int32
-		for d, n := range t.counts {
+		for d, n := range dc.pods {
 			if n > 0 {
 				occupied = append(occupied, int32(d))
 			}
 		}
-		out.Message = fmt.Sprintf("the pod must share a %s with %s, which are in %s, but %s", key, worst.census.what, list(t.names(occupied)), offers)
-		out.Fix = fmt.Sprintf("Allow %s in NodePool %s, or make the affinity preferred", list(t.names(occupied)), name)
+		out.Message = fmt.Sprintf("the pod must share a %s with %s, which are in %s, but %s", key, worst.pods.description, list(dc.names(occupied)), offers)
+		out.Fix = fmt.Sprintf("Allow %s in NodePool %s, or make the affinity preferred", list(dc.names(occupied)), name)
 	}
 	return out
 }
 
-func (t *tally) names(domains []int32) []string {
+func (dc *domainCounts) names(domains []int32) []string {
 	names := make([]string, len(domains))
 	for i, d := range domains {
-		names[i] = t.axis.names[d]
+		names[i] = dc.key.names[d]
 	}
 	slices.Sort(names)
 	return names
 }
 
-func (t *tally) describe(domains []int32) string {
-	parts := t.names(domains)
+func (dc *domainCounts) describe(domains []int32) string {
+	parts := dc.names(domains)
 	for i, name := range parts {
-		parts[i] = fmt.Sprintf("%s has %d", name, t.counts[t.axis.ids[name]])
+		parts[i] = fmt.Sprintf("%s has %d", name, dc.pods[dc.key.ids[name]])
 	}
 	return list(parts)
 }

@@ -46,12 +46,12 @@ func measure(name corev1.ResourceName, amount int64) string {
 func (o *offer) allocatable(dim int) int64 { return o.room[dim] + o.overhead[dim] }
 
 // closest returns the offer whose worst shortfall is least, and the resource that it is short of.
-func (q *inquiry) closest(offers []*offer, room func(*offer, int) int64) (best *offer, short int) {
+func (e *explainer) closest(offers []*offer, room func(*offer, int) int64) (best *offer, short int) {
 	least := 0.0
 	for _, o := range offers {
 		worst, at := 0.0, 0
-		for dim := range q.dims.resources {
-			need := q.demand.alone[dim]
+		for dim := range e.r.p.dims.resources {
+			need := e.group.alone[dim]
 			if gap := float64(need-room(o, dim)) / float64(max(need, 1)); gap > worst {
 				worst, at = gap, dim
 			}
@@ -63,34 +63,34 @@ func (q *inquiry) closest(offers []*offer, room func(*offer, int) int64) (best *
 	return best, short
 }
 
-func (q *inquiry) describeSize(v verdict) Refusal {
-	name, size := v.pool.pool.Name, q.demand.alone
-	o, dim := q.closest(v.nearest, (*offer).allocatable)
-	resource := q.dims.resources[dim]
-	most := slices.MaxFunc(v.nearest, func(a, b *offer) int { return cmp.Compare(a.allocatable(dim), b.allocatable(dim)) })
+func (e *explainer) describeSize(pf poolFailure) Refusal {
+	name, size := pf.pool.pool.Name, e.group.alone
+	o, dim := e.closest(pf.nearest, (*offer).allocatable)
+	resource := e.r.p.dims.resources[dim]
+	most := slices.MaxFunc(pf.nearest, func(a, b *offer) int { return cmp.Compare(a.allocatable(dim), b.allocatable(dim)) })
 	out := Refusal{Cause: cause.NoInstanceTypeFits, Message: "the pod requests " + measure(resource, size[dim])}
 	fix := fmt.Sprintf("request at most %s", measure(resource, max(o.room[dim], 0)))
 	switch has := o.allocatable(dim); {
 	case has == 0:
 		out.Message += fmt.Sprintf(", and no instance type that pool %s offers it has any", name)
 		fix = "correct the name of the resource"
-		if meant, ok := english.Nearest(string(resource), resourceNames(v.pool.stock)); ok && meant != string(resource) {
+		if meant, ok := english.Nearest(string(resource), resourceNames(pf.pool.catalog)); ok && meant != string(resource) {
 			out.Message += fmt.Sprintf("; did you mean %s?", meant)
 		}
 	case most.allocatable(dim) >= size[dim]:
 		out.Message = fmt.Sprintf("the pod requests %s, and no instance type of pool %s has all of that; the closest, %s, has %s allocatable",
-			q.requests(), name, o.Type.Name, measure(resource, has))
+			e.requests(), name, o.Type.Name, measure(resource, has))
 	default:
 		out.Message += fmt.Sprintf(", but the largest instance type that pool %s offers it, %s, has %s allocatable",
 			name, o.Type.Name, figure(resource, has))
 	}
-	out.Fix = q.largerType(v.pool, o, fix)
+	out.Fix = e.largerType(pf.pool, o, fix)
 	return out
 }
 
-func resourceNames(st *stock) iter.Seq[string] {
+func resourceNames(ci *catalogIndex) iter.Seq[string] {
 	return func(yield func(string) bool) {
-		for _, t := range st.InstanceTypes {
+		for _, t := range ci.InstanceTypes {
 			for name := range t.Allocatable {
 				if !yield(string(name)) {
 					return
@@ -100,53 +100,53 @@ func resourceNames(st *stock) iter.Seq[string] {
 	}
 }
 
-func (q *inquiry) requests() string {
+func (e *explainer) requests() string {
 	var parts []string
-	for _, a := range q.demand.shape.Amounts {
+	for _, a := range e.group.shape.Amounts {
 		parts = append(parts, measure(a.Name, a.Value))
 	}
 	return strings.Join(parts, " and ")
 }
 
-// outsider is a type that a pool or a pod's selector shuts out.
-type outsider struct {
+// excludedType is a type that a pool or a pod's selector shuts out.
+type excludedType struct {
 	catalog.Choice
 	allocatable pack.Size
 	keys        []string // of the requirements that it does not meet
 	inPool      bool
 }
 
-// outsiders returns the types that are shut out, those that are easiest to let in first.
-func (q *inquiry) outsiders(pool *site) []outsider {
-	key := suitor{pool, q.step.hosts}
-	out, known := q.shutOut[key]
+// excludedTypes returns the types that are shut out, those that are easiest to let in first.
+func (e *explainer) excludedTypes(pool *poolVariant) []excludedType {
+	key := poolAndFilter{pool, e.constraints.existing}
+	out, known := e.r.p.refusals.excluded[key]
 	if known {
 		return out
 	}
-	for _, t := range pool.stock.InstanceTypes {
-		var best outsider
+	for _, t := range pool.catalog.InstanceTypes {
+		var best excludedType
 		for _, o := range t.Offerings {
 			c := catalog.Choice{Type: t, Offering: o}
-			if keys, inPool := q.unmet(pool, &c); best.Type == nil || len(keys) < len(best.keys) {
-				best = outsider{Choice: c, keys: keys, inPool: inPool}
+			if keys, inPool := e.unmet(pool, &c); best.Type == nil || len(keys) < len(best.keys) {
+				best = excludedType{Choice: c, keys: keys, inPool: inPool}
 			}
 		}
 		if len(best.keys) > 0 {
-			best.allocatable = q.roomOf(t)
+			best.allocatable = e.r.p.roomOf(t)
 			out = append(out, best)
 		}
 	}
-	slices.SortStableFunc(out, func(a, b outsider) int {
+	slices.SortStableFunc(out, func(a, b excludedType) int {
 		return cmp.Or(compareBools(special(a.Type), special(b.Type)), len(a.keys)-len(b.keys), cmp.Compare(a.Offering.Price, b.Offering.Price))
 	})
-	q.shutOut[key] = out
+	e.r.p.refusals.excluded[key] = out
 	return out
 }
 
 // largerType names a type of the same architecture that would hold the pod, and what shuts it out, before another fix.
-func (q *inquiry) largerType(pool *site, like *offer, otherwise string) string {
-	need := slices.Clone(q.demand.alone).Add(like.overhead, 1)
-	for _, o := range q.outsiders(pool) {
+func (e *explainer) largerType(pool *poolVariant, like *offer, otherwise string) string {
+	need := slices.Clone(e.group.alone).Add(like.overhead, 1)
+	for _, o := range e.excludedTypes(pool) {
 		if !need.Fits(o.allocatable) || o.Type.Labels[corev1.LabelArchStable] != like.Type.Labels[corev1.LabelArchStable] {
 			continue
 		}
@@ -160,34 +160,35 @@ func (q *inquiry) largerType(pool *site, like *offer, otherwise string) string {
 }
 
 // unmet returns the keys by which the pool, or else the pod, shuts out a choice.
-func (q *inquiry) unmet(pool *site, c *catalog.Choice) (keys []string, inPool bool) {
+func (e *explainer) unmet(pool *poolVariant, c *catalog.Choice) (keys []string, inPool bool) {
 	collect := func(rs constraint.Requirements) {
 		for _, r := range rs {
-			if !pool.stock.custom(r.Key) && !r.Allows(c.Label(r.Key)) && !slices.Contains(keys, r.Key) {
+			if !pool.catalog.custom(r.Key) && !r.Allows(c.Label(r.Key)) && !slices.Contains(keys, r.Key) {
 				keys = append(keys, r.Key)
 			}
 		}
 	}
-	collect(pool.choosing)
+	collect(pool.selecting)
 	inPool = len(keys) > 0
-	collect(q.selector[0])
+	collect(e.selector[0])
 	return keys, inPool
 }
 
-func (q *inquiry) describeOverhead(v verdict) Refusal {
-	o, dim := q.closest(v.nearest, func(o *offer, dim int) int64 { return o.room[dim] })
-	resource := q.dims.resources[dim]
-	daemons := slices.DeleteFunc(slices.Clone(q.daemons), func(d *daemon) bool {
-		return !q.offersOf(d.placement).Has(o.index) || q.sizeOf(d.kin)[dim] == 0
+func (e *explainer) describeOverhead(pf poolFailure) Refusal {
+	o, dim := e.closest(pf.nearest, func(o *offer, dim int) int64 { return o.room[dim] })
+	resource := e.r.p.dims.resources[dim]
+	daemons := slices.DeleteFunc(slices.Clone(e.r.p.daemons), func(d *daemon) bool {
+		return !e.r.offers.admittedBy(d.filter).Has(o.index) || e.r.p.sizeOf(d.info)[dim] == 0
 	})
-	slices.SortStableFunc(daemons, func(a, b *daemon) int { return cmp.Compare(q.sizeOf(b.kin)[dim], q.sizeOf(a.kin)[dim]) })
+	slices.SortStableFunc(daemons, func(a, b *daemon) int { return cmp.Compare(e.r.p.sizeOf(b.info)[dim], e.r.p.sizeOf(a.info)[dim]) })
 	shares := make([]string, len(daemons))
 	for i, d := range daemons {
-		if shares[i] = d.name.Name; dim != dimPods {
-			shares[i] += " " + figure(resource, q.sizeOf(d.kin)[dim])
+		shares[i] = d.name.Name
+		if dim != dimPods {
+			shares[i] += " " + figure(resource, e.r.p.sizeOf(d.info)[dim])
 		}
 	}
-	needs, fix := "the pod requests "+figure(resource, q.demand.alone[dim]), "request at most "+measure(resource, o.room[dim])
+	needs, fix := "the pod requests "+figure(resource, e.group.alone[dim]), "request at most "+measure(resource, o.room[dim])
 	if dim == dimPods {
 		needs, fix = "the pod needs 1", "raise maxPods"
 	} else if o.room[dim] <= 0 {
@@ -196,23 +197,23 @@ func (q *inquiry) describeOverhead(v verdict) Refusal {
 	return Refusal{
 		Cause: cause.DaemonSetOverhead,
 		Message: fmt.Sprintf("%s, the closest fit in pool %s, has %s allocatable, of which DaemonSets take %s (%s); that leaves %s, and %s",
-			o.Type.Name, v.pool.pool.Name, measure(resource, o.allocatable(dim)), figure(resource, o.overhead[dim]),
+			o.Type.Name, pf.pool.pool.Name, measure(resource, o.allocatable(dim)), figure(resource, o.overhead[dim]),
 			list(shares), figure(resource, max(o.room[dim], 0)), needs),
-		Fix: q.largerType(v.pool, o, fix),
+		Fix: e.largerType(pf.pool, o, fix),
 	}
 }
 
-func (q *inquiry) describeClash(v verdict) Refusal {
-	name, o := v.pool.pool.Name, v.nearest[0]
+func (e *explainer) describeClash(pf poolFailure) Refusal {
+	name, o := pf.pool.pool.Name, pf.nearest[0]
 	out := Refusal{Cause: cause.DaemonSetOverhead}
-	for _, rl := range slices.Concat(q.demand.profile.required.rules, q.demand.fixed) {
-		for _, d := range q.daemons {
-			if rl.kind == spread || !rl.census.has(d.kin) || q.offersOf(d.placement).Has(o.index) != (rl.kind == avoid) {
+	for _, rl := range slices.Concat(e.group.rules.required.rules, e.group.fixed) {
+		for _, d := range e.r.p.daemons {
+			if rl.kind == ruleSpread || !rl.pods.has(d.info) || e.r.offers.admittedBy(d.filter).Has(o.index) != (rl.kind == ruleAntiAffinity) {
 				continue
 			}
-			out.Message = fmt.Sprintf("the pod cannot run beside %s, and DaemonSet %s puts one on each node of pool %s", rl.census.what, d.name, name)
+			out.Message = fmt.Sprintf("the pod cannot run beside %s, and DaemonSet %s puts one on each node of pool %s", rl.pods.description, d.name, name)
 			out.Fix = fmt.Sprintf("Change the pod's host port or anti-affinity, or keep DaemonSet %s off the pool", d.name)
-			if rl.kind == attract {
+			if rl.kind == ruleAffinity {
 				out.Cause = cause.TopologyDomainUnreachable
 				out.Message = fmt.Sprintf("the pod must run beside DaemonSet %s, which does not land on the nodes of pool %s", d.name, name)
 				out.Fix = fmt.Sprintf("Let DaemonSet %s run on the pool, or make the affinity preferred", d.name)
@@ -223,42 +224,42 @@ func (q *inquiry) describeClash(v verdict) Refusal {
 	return out
 }
 
-func (q *inquiry) describeAttachments(v verdict) Refusal {
-	dim := len(q.dims.resources)
-	for q.demand.alone[dim] <= v.nearest[0].room[dim] {
+func (e *explainer) describeAttachments(pf poolFailure) Refusal {
+	dim := len(e.r.p.dims.resources)
+	for e.group.alone[dim] <= pf.nearest[0].room[dim] {
 		dim++
 	}
-	o := slices.MaxFunc(v.nearest, func(a, b *offer) int {
+	o := slices.MaxFunc(pf.nearest, func(a, b *offer) int {
 		return cmp.Or(cmp.Compare(a.room[dim], b.room[dim]), compareBools(special(b.Type), special(a.Type)))
 	})
 	return Refusal{
 		Cause: cause.VolumeAttachLimit,
 		Message: fmt.Sprintf("the pod has %s of %s, but %s, the best that pool %s offers it, attaches %d",
-			count(int(q.demand.alone[dim]), "volume"), q.dims.drivers[dim-len(q.dims.resources)], o.Type.Name, v.pool.pool.Name, o.room[dim]),
-		Fix: q.largerType(v.pool, o, "mount fewer volumes"),
+			count(int(e.group.alone[dim]), "volume"), e.r.p.dims.drivers[dim-len(e.r.p.dims.resources)], o.Type.Name, pf.pool.pool.Name, o.room[dim]),
+		Fix: e.largerType(pf.pool, o, "mount fewer volumes"),
 	}
 }
 
-func (q *inquiry) describeShortage(v verdict) Refusal {
-	offers := q.bitsOf(v.nearest)
+func (e *explainer) describeShortage(pf poolFailure) Refusal {
+	offers := e.r.offers.bitsOf(pf.nearest)
 	return Refusal{
 		Cause: cause.InsufficientCapacity,
-		Message: fmt.Sprintf("the cloud has no capacity for what pool %s offers the pod: %s as %s in %s", v.pool.pool.Name,
-			list(q.valuesOf(corev1.LabelInstanceTypeStable, offers)), strings.Join(q.valuesOf(v1.LabelCapacityType, offers), " or "),
-			list(q.valuesOf(corev1.LabelTopologyZone, offers))),
-		Fix: fmt.Sprintf("Allow more instance types, zones or capacity types in NodePool %s, or wait: they are tried again", v.pool.pool.Name),
+		Message: fmt.Sprintf("the cloud has no capacity for what pool %s offers the pod: %s as %s in %s", pf.pool.pool.Name,
+			list(e.r.offers.valuesOf(corev1.LabelInstanceTypeStable, offers)), strings.Join(e.r.offers.valuesOf(v1.LabelCapacityType, offers), " or "),
+			list(e.r.offers.valuesOf(corev1.LabelTopologyZone, offers))),
+		Fix: fmt.Sprintf("Allow more instance types, zones or capacity types in NodePool %s, or wait: they are tried again", pf.pool.pool.Name),
 	}
 }
 
-func (q *inquiry) describeMinValues(v verdict) Refusal {
-	name := v.pool.pool.Name
+func (e *explainer) describeMinValues(pf poolFailure) Refusal {
+	name := pf.pool.pool.Name
 	out := Refusal{
 		Cause:   cause.NoInstanceTypeFits,
 		Message: fmt.Sprintf("no zone of pool %s has enough variety of instance types for its minValues", name),
 		Fix:     fmt.Sprintf("Lower minValues in NodePool %s, allow more instance types, or set the min-values policy to BestEffort", name),
 	}
-	for _, f := range v.pool.floors {
-		if values := q.valuesOf(f.key, q.bitsOf(v.nearest)); len(values) < f.min {
+	for _, f := range pf.pool.minValues {
+		if values := e.r.offers.valuesOf(f.key, e.r.offers.bitsOf(pf.nearest)); len(values) < f.min {
 			out.Message = fmt.Sprintf("pool %s has minValues %d for %s, but the types that suit the pod span only %d: %s",
 				name, f.min, f.key, len(values), list(values))
 		}
@@ -266,15 +267,15 @@ func (q *inquiry) describeMinValues(v verdict) Refusal {
 	return out
 }
 
-func (q *inquiry) describeBudget(v verdict) Refusal {
-	name, o := v.pool.pool.Name, v.nearest[0]
-	c, _ := q.balance.Exceeded(o.charges)
-	a := q.ledger.Allowances[c.Allowance]
+func (e *explainer) describeAllowance(pf poolFailure) Refusal {
+	name, o := pf.pool.pool.Name, pf.nearest[0]
+	c, _ := e.r.balance.Exceeded(o.charges)
+	a := e.r.p.ledger.Allowances[c.Allowance]
 	if a.Kind == supply.KindHold {
 		general := fmt.Sprintf("See `kubectl describe nodepool %s`; launches resume when a node joins", name)
 		return Refusal{Cause: a.Hold.Cause, Message: a.Hold.Message, Fix: cmp.Or(a.Hold.Fix, general)}
 	}
-	taken := a.Limit - q.balance.Left[c.Allowance]
+	taken := a.Limit - e.r.balance.Left[c.Allowance]
 	if a.Kind == supply.KindQuota {
 		fix := fmt.Sprintf("Ask the cloud to raise %s to %d or more", a.Quota.Name, taken+c.Amount)
 		if a.Quota.Family != "" {

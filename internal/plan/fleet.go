@@ -13,7 +13,7 @@ import (
 	"github.com/joinery-sh/joinery/internal/plan/supply"
 )
 
-// A what-if searches less than a plan does, since thousands are asked in one pass.
+// A what-if searches less than a plan does, since thousands are asked in one pass. The figures were chosen by hand.
 const (
 	whatIfSteps       = 20_000
 	whatIfStepsPerPod = 600
@@ -23,7 +23,6 @@ const (
 // It starts without the leaving hosts. It is not safe for concurrent use.
 type Fleet struct {
 	p       *planner
-	waiting []*cluster.Pod
 	waits   map[*cluster.Pod]bool
 	journal []func()
 	probe   *run // the counts for the last pod that Fits was asked about, until something changes
@@ -31,15 +30,15 @@ type Fleet struct {
 
 // NewFleet compiles a snapshot. Only its pending and movable pods may be asked about.
 func NewFleet(s *cluster.Snapshot, opts Options) *Fleet {
-	f := &Fleet{waiting: slices.Clip(homeless(s)), waits: map[*cluster.Pod]bool{}}
-	subjects := f.waiting
-	for _, pod := range f.waiting {
+	f := &Fleet{waits: map[*cluster.Pod]bool{}}
+	subjects, _ := subjectsOf(DemandOf(s))
+	for _, pod := range subjects {
 		f.waits[pod] = true
 	}
 	for _, h := range s.Hosts {
 		subjects = append(subjects, slices.DeleteFunc(slices.Clone(h.Pods), func(pod *cluster.Pod) bool { return !pod.Movable() || f.waits[pod] })...)
 	}
-	f.p = newPlanner(s, opts, subjects, sitesOf(s))
+	f.p = newPlanner(s, opts, subjects, poolVariants(s))
 	return f
 }
 
@@ -62,40 +61,42 @@ func (f *Fleet) changed(undo func()) { f.journal, f.probe = append(f.journal, un
 // Plan puts pods on the hosts that open admits, or on any if it is nil, and buys nodes for the rest.
 // It changes nothing, and gives no lower bound. Waiting pods go where the function Plan would seat them.
 func (f *Fleet) Plan(pods []*cluster.Pod, open func(*cluster.Host) bool) Result {
-	return f.ask(question{pods: pods}, open)
+	return f.ask(request{}, pods, open)
 }
 
 // PlanPriced is Plan, but buys nothing whose price is unknown.
 func (f *Fleet) PlanPriced(pods []*cluster.Pod, open func(*cluster.Host) bool) Result {
-	return f.ask(question{pods: pods, pricedOnly: true}, open)
+	return f.ask(request{pricedOnly: true}, pods, open)
 }
 
-func (f *Fleet) ask(q question, open func(*cluster.Host) bool) Result {
-	q.steps = min(whatIfSteps+whatIfStepsPerPod*len(q.pods), mostSteps)
-	q.seated = len(f.waits) > 0 && slices.ContainsFunc(q.pods, func(pod *cluster.Pod) bool { return f.waits[pod] })
+func (f *Fleet) ask(req request, pods []*cluster.Pod, open func(*cluster.Host) bool) Result {
+	req.demand = appendDemand(nil, pods)
+	req.steps = min(whatIfSteps+whatIfStepsPerPod*len(pods), mostSteps)
+	req.seated = len(f.waits) > 0 && slices.ContainsFunc(pods, func(pod *cluster.Pod) bool { return f.waits[pod] })
 	if open != nil {
 		defer f.p.admitOnly(open)()
 	}
-	return f.p.answer(q, (*run).result)
+	return f.p.plan(req, (*run).result)
 }
 
-// admitOnly leaves only the admitted hosts to be searched, so that the others are passed over once and not once a pod.
+// admitOnly leaves only the admitted hosts to be searched, which saves testing the others again for each pod.
 func (p *planner) admitOnly(admit func(*cluster.Host) bool) (restore func()) {
-	open, blocks, running := p.open, p.blocks, p.running
-	p.open, p.blocks, p.running = nil, nil, 0
+	open, blocks, running := p.nodes.open, p.nodes.blocks, p.nodes.running
+	p.nodes.open, p.nodes.blocks, p.nodes.running = nil, nil, 0
 	for i, n := range open {
 		if !n.gone && admit(n.host) {
-			if p.addOpen(n); i < running {
-				p.running++
+			p.addOpen(n)
+			if i < running {
+				p.nodes.running++
 			}
 		}
 	}
-	return func() { p.open, p.blocks, p.running = open, blocks, running }
+	return func() { p.nodes.open, p.nodes.blocks, p.nodes.running = open, blocks, running }
 }
 
 // Remove takes away a host and the pods on it. It then counts towards no limit, but still towards the cloud's quotas.
 func (f *Fleet) Remove(h *cluster.Host) {
-	if n := f.p.nodeOf[h]; n != nil && !n.gone {
+	if n := f.p.nodes.byHost[h]; n != nil && !n.gone {
 		f.p.setPresent(n, false)
 		f.changed(func() { f.p.setPresent(n, true) })
 	}
@@ -107,23 +108,24 @@ func (p *planner) setPresent(n *node, present bool) {
 		change = -1
 	}
 	n.gone = false
-	for _, a := range p.axisList {
-		d := a.locate(n)
-		if a.ofNode[n.index] = d; d != absent {
-			a.nodes[d] += int32(change)
+	for _, tk := range p.keys.all {
+		d := tk.locate(n)
+		tk.ofNode[n.index] = d
+		if d != absent {
+			tk.nodes[d] += int32(change)
 		}
 		if !present {
-			a.ofNode[n.index] = absent
+			tk.ofNode[n.index] = absent
 		}
 	}
 	n.gone = !present
 	for _, c := range n.charges {
-		if p.ledger.Kind(c) != supply.KindQuota || n.imagined {
+		if p.ledger.Kind(c) != supply.KindQuota || n.hypothetical {
 			p.ledger.Use([]supply.Charge{c}, change)
 		}
 	}
 	if pool := n.host.Pool(); pool != "" {
-		p.spreadOf[p.zoneID(pool, n.labels[corev1.LabelTopologyZone])] += change
+		p.offers.nodesInZone[p.offers.zoneID(pool, n.labels[corev1.LabelTopologyZone])] += change
 	}
 }
 
@@ -132,64 +134,64 @@ func (f *Fleet) Open(l Launch) *cluster.Host {
 	p := f.p
 	labels := l.Choice.Labels()
 	maps.Copy(labels, l.labels)
-	name := l.Pool.Name + "-new-" + strconv.Itoa(len(p.nodes))
+	name := l.Pool.Name + "-new-" + strconv.Itoa(len(p.nodes.all))
 	h := &cluster.Host{Claim: &v1.NodeClaim{
 		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: labels},
 		Spec:       v1.NodeClaimSpec{NodeSpec: l.Pool.Spec.Template.Spec},
 		Status:     v1.NodeClaimStatus{ProviderID: name, Capacity: supply.Capacity(l.Choice.Type), Allocatable: l.Choice.Type.Allocatable},
 	}}
 	n := &node{
-		host: h, index: int32(len(p.nodes)), name: placeholderName, labels: labels, taints: h.Taints(),
-		free: p.roomOf(l.Choice.Type), charges: l.charges, imagined: true,
+		host: h, index: int32(len(p.nodes.all)), name: placeholderName, labels: labels, taints: h.Taints(),
+		free: p.roomOf(l.Choice.Type), charges: l.charges, hypothetical: true,
 	}
-	p.nodes, p.nodeOf[h] = append(p.nodes, n), n
-	for _, a := range p.axisList {
-		a.ofNode = append(a.ofNode, absent)
+	p.nodes.all, p.nodes.byHost[h] = append(p.nodes.all, n), n
+	for _, tk := range p.keys.all {
+		tk.ofNode = append(tk.ofNode, absent)
 	}
 	p.expectDriverLabels(n)
-	p.house(n, nil)
+	p.countPods(n, nil)
 	p.setPresent(n, true)
 	p.addOpen(n)
 	f.changed(func() {
 		p.setPresent(n, false) // its index is not used again, so nothing cached for it can go stale
-		delete(p.nodeOf, h)
-		p.open = p.open[:len(p.open)-1]
+		delete(p.nodes.byHost, h)
+		p.nodes.open = p.nodes.open[:len(p.nodes.open)-1]
 	})
 	return h
 }
 
 // Fits reports whether kube-scheduler's filters would let the pod onto the host now. Preferences play no part.
 func (f *Fleet) Fits(pod *cluster.Pod, h *cluster.Host) bool {
-	n := f.p.nodeOf[h]
+	n := f.p.nodes.byHost[h]
 	if n == nil || !n.open {
 		return false
 	}
-	if f.probe == nil || f.probe.pods[0] != pod {
-		f.probe = f.p.newRun(question{pods: []*cluster.Pod{pod}, noLaunches: true})
+	if f.probe == nil || f.probe.groups[0].sample != pod {
+		f.probe = f.p.newRun(request{demand: appendDemand(nil, []*cluster.Pod{pod}), noLaunches: true})
 	}
 	r := f.probe
-	d := r.demands[0]
-	st := r.required(d)
-	if r.room(n, d, st, 1) == 0 {
+	g := r.groups[0]
+	cs := r.required(g)
+	if r.room(n, g, cs, 1) == 0 {
 		return false
 	}
-	_, ok := st.crowding(spot{node: n})
-	return ok && r.accompanied(&r.noLoad, n, st)
+	_, ok := cs.checkDomains(location{node: n})
+	return ok && r.meetsHostAffinity(&r.emptyLoad, n, cs)
 }
 
 // Place puts a pod on a host of the fleet, whether or not it fits.
 func (f *Fleet) Place(pod *cluster.Pod, h *cluster.Host) {
-	n, c := f.p.nodeOf[h], f.p.classOf(pod)
+	n, pt := f.p.nodes.byHost[h], f.p.podTypeOf(pod)
 	if n == nil {
 		return
 	}
-	shared, volumes := n.shared, c.toAttach(n.shared)
-	n.free.Add(c.size, -1).Add(volumes, -1)
-	n.shared = c.withShared(shared)
-	c.settle(n)
+	shared, volumes := n.shared, pt.toAttach(n.shared)
+	n.free.Add(pt.size, -1).Add(volumes, -1)
+	n.shared = pt.withShared(shared)
+	pt.addToNode(n)
 	f.changed(func() {
-		n.free.Add(c.size, 1).Add(volumes, 1)
+		n.free.Add(pt.size, 1).Add(volumes, 1)
 		n.shared = shared
-		c.unsettle()
+		pt.removeLast()
 	})
 }

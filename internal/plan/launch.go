@@ -11,53 +11,54 @@ import (
 	"github.com/joinery-sh/joinery/internal/plan/supply"
 )
 
-// A launch lists up to manyTypes types that cost at most dearFactor times its first choice,
-// and dearer ones to make up fewTypes, or spotTypes for spot.
+// A launch lists up to manyTypes types that cost at most maxPriceRatio times its first choice,
+// and more expensive ones to make up fewTypes, or spotTypes for spot. The three are round figures.
 const (
-	fewTypes   = 5
-	manyTypes  = 20
-	dearFactor = 1.5
+	fewTypes      = 5
+	manyTypes     = 20
+	maxPriceRatio = 1.5
 )
 
-// result hands out the pods to the places that the run has found for their kind.
+// result hands out the pods to the places that the run has found for their group.
 func (r *run) result() Result {
 	var out Result
 	named := map[*cluster.Pod]bool{}
 	for _, n := range r.touched {
-		for _, s := range n.berth.slots {
-			for _, pod := range s.pods {
+		for _, a := range n.usage.assignments {
+			for _, pod := range a.pods {
 				named[pod] = true
 			}
 		}
 	}
-	for _, d := range r.demands {
-		if d.unassigned = d.pods; len(named) > 0 {
-			d.unassigned = slices.DeleteFunc(slices.Clone(d.pods), func(pod *cluster.Pod) bool { return named[pod] })
+	for _, g := range r.groups {
+		g.unassigned = g.pods
+		if len(named) > 0 {
+			g.unassigned = slices.DeleteFunc(slices.Clone(g.pods), func(pod *cluster.Pod) bool { return named[pod] })
 		}
 	}
 	slices.SortFunc(r.touched, func(a, b *node) int { return cmp.Compare(a.index, b.index) })
 	for _, n := range r.touched {
-		if len(n.berth.slots) > 0 {
-			out.Placements = append(out.Placements, Placement{Host: n.host, Pods: assign(n.berth.slots)})
+		if len(n.usage.assignments) > 0 {
+			out.Placements = append(out.Placements, Placement{Host: n.host, Pods: assign(n.usage.assignments)})
 		}
 	}
 	for _, b := range r.bins {
-		if b.ballast != nil { // the followers have come, or never will
+		if b.followerRoom != nil { // the followers have come, or never will
 			r.balance.Spend(b.charges, -1)
-			core := r.choose(b.allowed, b.used)
-			if r.balance.Spend(b.charges, 1); core != nil {
-				r.setCore(b, core)
+			picks := r.choose(b.allowed, b.used)
+			r.balance.Spend(b.charges, 1)
+			if picks != nil {
+				r.setPicks(b, picks)
 			}
 		}
 	}
-	for _, d := range r.demands { // before alternatives take up what the budgets have left
-		if d.left > 0 {
-			last := len(d.unassigned) - d.left
-			out.Refusals = r.refuse(out.Refusals, d, d.unassigned[last:])
+	for _, g := range r.groups { // before alternatives take up what the allowances have left
+		if g.left > 0 {
+			out.Refusals = r.refuse(out.Refusals, g)
 		}
 	}
 	slices.SortStableFunc(r.bins, func(a, b *bin) int {
-		return cmp.Or(cmp.Compare(a.offer().site.pool.Name, b.offer().site.pool.Name), cmp.Compare(b.offer().index, a.offer().index))
+		return cmp.Or(cmp.Compare(a.offer().variant.pool.Name, b.offer().variant.pool.Name), cmp.Compare(b.offer().index, a.offer().index))
 	})
 	for _, b := range r.bins {
 		out.Launches = append(out.Launches, r.launch(b))
@@ -66,17 +67,17 @@ func (r *run) result() Result {
 	return out
 }
 
-func assign(slots []slot) []*cluster.Pod {
+func assign(assignments []assignment) []*cluster.Pod {
 	total := 0
-	for _, s := range slots {
-		total += s.count
+	for _, a := range assignments {
+		total += a.count
 	}
 	pods := make([]*cluster.Pod, 0, total)
-	for _, s := range slots {
-		if d := s.demand; s.pods == nil {
-			pods, d.unassigned = append(pods, d.unassigned[:s.count]...), d.unassigned[s.count:]
-		} else {
-			pods = append(pods, s.pods...)
+	for _, a := range assignments {
+		if a.pods != nil {
+			pods = append(pods, a.pods...)
+		} else if g := a.group; g.podless == nil {
+			pods, g.unassigned = append(pods, g.unassigned[:a.count]...), g.unassigned[a.count:]
 		}
 	}
 	return pods
@@ -86,37 +87,38 @@ func assign(slots []slot) []*cluster.Pod {
 // so every combination of them that the catalogue has must suit the pods.
 func (r *run) launch(b *bin) Launch {
 	first := b.offer()
-	st := first.site
+	pv := first.variant
 	r.balance.Spend(b.charges, -1)
-	w := widening{run: r, bin: b, least: slices.Clone(first.overhead)}
-	w.findLanes()
-	if slices.ContainsFunc(b.core, func(o *offer) bool { return !w.suits(o.Type) }) {
-		w.lanes = []*lane{first.lane}
+	w := widening{r: r, bin: b, least: slices.Clone(first.overhead)}
+	w.findBuckets()
+	if slices.ContainsFunc(b.picks, func(o *offer) bool { return !w.suits(o.Type) }) {
+		w.buckets = []*zoneBucket{first.bucket}
 	}
 	types := w.findTypes()
 	r.balance.Spend(w.charges, 1)
 	b.charges = w.charges
 
 	l := Launch{
-		Pool:         st.pool,
+		Pool:         pv.pool,
 		Choice:       *first.Choice,
 		Alternatives: types[1:],
-		Pods:         assign(b.slots),
-		Requests:     r.dims.list(b.used, first.overhead),
-		requirements: st.requirements,
-		labels:       st.labels,
-		seats:        formatSeats(b.slots),
+		Pods:         assign(b.assignments),
+		Requests:     r.p.dims.list(b.used, first.overhead),
+		requirements: pv.requirements,
+		labels:       pv.labels,
+		seats:        formatSeats(b.assignments),
 		charges:      b.charges,
 	}
-	if l.least = l.Requests; !slices.Equal(w.least, first.overhead) {
-		l.least = r.dims.list(b.used, w.least)
+	l.least = l.Requests
+	if !slices.Equal(w.least, first.overhead) {
+		l.least = r.p.dims.list(b.used, w.least)
 	}
-	for _, ln := range w.lanes {
-		if ln.zone != "" && !slices.Contains(l.Zones, ln.zone) {
-			l.Zones = append(l.Zones, ln.zone)
+	for _, bucket := range w.buckets {
+		if bucket.zone != "" && !slices.Contains(l.Zones, bucket.zone) {
+			l.Zones = append(l.Zones, bucket.zone)
 		}
-		if !slices.Contains(l.CapacityTypes, ln.capacityType) {
-			l.CapacityTypes = append(l.CapacityTypes, ln.capacityType)
+		if !slices.Contains(l.CapacityTypes, bucket.capacityType) {
+			l.CapacityTypes = append(l.CapacityTypes, bucket.capacityType)
 		}
 	}
 	slices.Sort(l.Zones)
@@ -126,54 +128,54 @@ func (r *run) launch(b *bin) Launch {
 
 // widening is the search for what else a bin could be bought as.
 type widening struct {
-	*run
+	r       *run
 	bin     *bin
-	lanes   []*lane
+	buckets []*zoneBucket
 	charges []supply.Charge
 	least   pack.Size // DaemonSet overhead
 }
 
 // valid reports whether the plan would hold if the bin were this offer.
 func (w *widening) valid(o *offer) bool {
-	if !w.bin.allowed.Has(o.index) || !w.bin.used.Fits(o.room) || !o.viable() || !w.balance.Affords(o.charges) {
+	if !w.bin.allowed.Has(o.index) || !w.bin.used.Fits(o.room) || !o.viable() || !w.r.balance.Affords(o.charges) {
 		return false
 	}
 	for _, c := range o.charges {
-		if w.isHold(c) && !slices.Contains(w.bin.charges, c) {
+		if w.r.p.isHold(c) && !slices.Contains(w.bin.charges, c) {
 			return false
 		}
 	}
 	return true
 }
 
-// findLanes keeps the capacity types and zones in which the first choice is valid.
+// findBuckets keeps the capacity types and zones in which the first choice is valid.
 // Where its type is not sold, a zone is kept if some other type is valid there.
-func (w *widening) findLanes() {
+func (w *widening) findBuckets() {
 	first := w.bin.offer()
-	own := first.site.byType[first.Type]
+	own := first.variant.byType[first.Type]
 	var capacityTypes, badZones []string
 	for _, o := range own {
-		if o.lane.zone == first.lane.zone && w.valid(o) {
-			capacityTypes = append(capacityTypes, o.lane.capacityType)
+		if o.bucket.zone == first.bucket.zone && w.valid(o) {
+			capacityTypes = append(capacityTypes, o.bucket.capacityType)
 		}
 	}
-	for _, ln := range first.site.lanes {
-		if !slices.Contains(capacityTypes, ln.capacityType) || (ln.zone == "") != (first.lane.zone == "") {
+	for _, bucket := range first.variant.buckets {
+		if !slices.Contains(capacityTypes, bucket.capacityType) || (bucket.zone == "") != (first.bucket.zone == "") {
 			continue
 		}
-		w.lanes = append(w.lanes, ln)
-		i := slices.IndexFunc(own, func(o *offer) bool { return o.lane == ln })
-		if i >= 0 && !w.valid(own[i]) || i < 0 && !slices.ContainsFunc(ln.offers, w.valid) {
-			badZones = append(badZones, ln.zone)
+		w.buckets = append(w.buckets, bucket)
+		i := slices.IndexFunc(own, func(o *offer) bool { return o.bucket == bucket })
+		if i >= 0 && !w.valid(own[i]) || i < 0 && !slices.ContainsFunc(bucket.offers, w.valid) {
+			badZones = append(badZones, bucket.zone)
 		}
 	}
-	w.lanes = slices.DeleteFunc(w.lanes, func(ln *lane) bool { return slices.Contains(badZones, ln.zone) })
+	w.buckets = slices.DeleteFunc(w.buckets, func(bucket *zoneBucket) bool { return slices.Contains(badZones, bucket.zone) })
 }
 
-// suits reports whether a type is valid in every lane where it is sold.
+// suits reports whether a type is valid in every bucket where it is sold.
 func (w *widening) suits(t *catalog.InstanceType) bool {
-	for _, o := range w.bin.offer().site.byType[t] {
-		if slices.Contains(w.lanes, o.lane) && !w.valid(o) {
+	for _, o := range w.bin.offer().variant.byType[t] {
+		if slices.Contains(w.buckets, o.bucket) && !w.valid(o) {
 			return false
 		}
 	}
@@ -186,8 +188,8 @@ func (w *widening) findTypes() []*catalog.InstanceType {
 	types := make([]*catalog.InstanceType, 0, manyTypes)
 	add := func(t *catalog.InstanceType) {
 		types = append(types, t)
-		for _, o := range first.site.byType[t] {
-			if slices.Contains(w.lanes, o.lane) {
+		for _, o := range first.variant.byType[t] {
+			if slices.Contains(w.buckets, o.bucket) {
 				w.charges = supply.Widen(w.charges, o.charges)
 				for dim, amount := range o.overhead {
 					w.least[dim] = min(w.least[dim], amount)
@@ -197,26 +199,26 @@ func (w *widening) findTypes() []*catalog.InstanceType {
 	}
 	add(first.Type)
 	few, last := fewTypes, first.index
-	if first.lane.capacityType == v1.CapacitySpot {
+	if first.bucket.capacityType == v1.CapacitySpot {
 		few = spotTypes
 	}
-	for _, o := range b.core {
+	for _, o := range b.picks {
 		last = max(last, o.index)
 	}
-	start := firstHolding(w.marketOf(b.allowed).frontier, b.used).index
+	start := firstHolding(w.r.offers.bestOf(b.allowed).frontier, b.used).index
 	for i := range b.allowed.From(start) {
-		o := &w.offers[i]
+		o := &w.r.offers.all[i]
 		if !b.used.Fits(o.room) {
 			continue
 		}
-		wanted := len(types) < few || len(types) < manyTypes && o.price() <= first.price()*dearFactor
+		wanted := len(types) < few || len(types) < manyTypes && o.price() <= first.price()*maxPriceRatio
 		if !wanted && i > last {
 			break
 		}
-		if o.lane.capacityType != first.lane.capacityType || !w.sellable.Has(i) || !slices.Contains(w.lanes, o.lane) {
+		if o.bucket.capacityType != first.bucket.capacityType || !w.r.offers.launchable.Has(i) || !slices.Contains(w.buckets, o.bucket) {
 			continue
 		}
-		if (wanted || slices.Contains(b.core, o)) && !slices.Contains(types, o.Type) && w.suits(o.Type) {
+		if (wanted || slices.Contains(b.picks, o)) && !slices.Contains(types, o.Type) && w.suits(o.Type) {
 			add(o.Type)
 		}
 	}

@@ -13,22 +13,23 @@ import (
 func (p *planner) buildLedger() {
 	var pools []*v1.NodePool
 	var catalogs []*catalog.Catalog
-	for _, pv := range p.pools {
+	for _, pv := range p.offers.pools {
 		pools, catalogs = append(pools, pv.pool), append(catalogs, supply.CatalogOf(p.s, pv.pool))
 	}
 	p.ledger = supply.NewLedger(pools, catalogs, p.opts.Holds)
 	if len(p.ledger.Allowances) == 0 {
 		return
 	}
-	for _, pv := range p.sites {
+	for _, pv := range p.offers.variants {
 		for t, offers := range pv.byType {
 			shared := slices.Clip(p.ledger.ForCapacity(pv.pool.Name, supply.Capacity(t)))
 			for _, o := range offers {
-				o.charges = append(shared, p.ledger.ForOffering(pv.pool.Name, pv.stock.Catalog, o.Choice, o.label)...) //nolint:gocritic // shared is clipped
+				own := p.ledger.ForOffering(pv.pool.Name, pv.catalog.Catalog, o.Choice, o.label)
+				o.charges = append(shared, own...) //nolint:gocritic // shared is clipped
 			}
 		}
 	}
-	for _, n := range p.nodes {
+	for _, n := range p.nodes.all {
 		if n.host.Claim != nil {
 			n.charges = p.ledger.ForHost(n.host, supply.CatalogOfClaim(p.s, n.host.Claim), n.choices)
 			p.ledger.Use(n.charges, 1)
@@ -57,7 +58,7 @@ func Overdraws(s *cluster.Snapshot, launches []Launch, spared func(*cluster.Host
 		var choices []catalog.Choice
 		c := supply.CatalogOfClaim(s, h.Claim)
 		if c != nil && !h.Launched() {
-			choices, _ = newStock(c).outcomes(h.Claim)
+			choices, _ = indexCatalog(c).outcomes(h.Claim)
 		}
 		ledger.Use(ledger.ForHost(h, c, choices), 1)
 	}

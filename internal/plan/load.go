@@ -7,182 +7,185 @@ import (
 	"github.com/joinery-sh/joinery/internal/plan/pack"
 )
 
-// counter counts the members of a census on each node, during one run.
-type counter struct {
-	census *census
+// hostCounts counts the members of a podSet on each node, during one run.
+type hostCounts struct {
+	pods   *podSet
 	onNode map[int32]int32 // before the run
 	total  int32           // on every node; kept only if an affinity reads it
-	// ballast is set if an affinity reads it. It is the room that each member leaves for the pods that follow it.
-	ballast pack.Size
+	// followerRoom is set if an affinity reads it. It is the room that each member leaves for the pods that follow it.
+	followerRoom pack.Size
 }
 
-// load is the pods that a run has put on one node, existing or new.
+// nodeLoad is the pods that a run has put on one node, existing or new.
 //
-// Rules about single nodes are kept whatever the order in which the pods arrive:
-// the cap of any pod here holds for all of them.
-type load struct {
-	slots  []slot
-	counts []localCount
-	shared []int32 // the shared volumes that they attach
+// The cap of any pod here is applied to all of them, so rules about single nodes hold in whatever order the pods are bound.
+type nodeLoad struct {
+	assignments []assignment
+	counts      []hostCount
+	shared      []int32 // the shared volumes that they attach
 }
 
-type slot struct {
-	demand *demand
-	step   *step
-	count  int
-	pods   []*cluster.Pod // set if they are these very pods
+// assignment is some of a group's pods on one node.
+type assignment struct {
+	group       *podGroup
+	constraints *constraints
+	count       int
+	pods        []*cluster.Pod // set if they are these very pods
 }
 
-type localCount struct {
+// hostCount is how many members of one podSet a run has put on a node, and the lowest cap on them there.
+type hostCount struct {
 	counter int32
 	count   int32
 	waiting int32 // of count, those that only have a seat so far
 	limit   int32
 }
 
-func (l *load) find(counter int32) localCount {
+func (l *nodeLoad) find(counter int32) hostCount {
 	for _, c := range l.counts {
 		if c.counter == counter {
 			return c
 		}
 	}
-	return localCount{counter: counter, limit: noLimit}
+	return hostCount{counter: counter, limit: noLimit}
 }
 
-func (l *load) entry(counter int32) *localCount {
-	i := slices.IndexFunc(l.counts, func(c localCount) bool { return c.counter == counter })
+func (l *nodeLoad) entry(counter int32) *hostCount {
+	i := slices.IndexFunc(l.counts, func(c hostCount) bool { return c.counter == counter })
 	if i < 0 {
-		i, l.counts = len(l.counts), append(l.counts, localCount{counter: counter, limit: noLimit})
+		i, l.counts = len(l.counts), append(l.counts, hostCount{counter: counter, limit: noLimit})
 	}
 	return &l.counts[i]
 }
 
-// mark counts n more of the pods and their shared volumes, and imposes their caps.
-func (l *load) mark(d *demand, st *step, n int) {
-	l.shared = d.withShared(l.shared)
-	for _, counter := range d.marks {
+// addCounts counts n more of the pods and their shared volumes, and imposes their caps.
+func (l *nodeLoad) addCounts(g *podGroup, cs *constraints, n int) {
+	l.shared = g.withShared(l.shared)
+	for _, counter := range g.countedIn {
 		l.entry(counter).count += int32(n)
 	}
-	for _, c := range st.caps {
+	for _, c := range cs.caps {
 		e := l.entry(c.Counter)
 		e.limit = min(e.limit, c.Max)
 	}
 }
 
-func (l *load) record(d *demand, st *step, n int) {
-	if last := len(l.slots) - 1; last >= 0 && l.slots[last].step == st && l.slots[last].pods == nil {
-		l.slots[last].count += n
+func (l *nodeLoad) record(g *podGroup, cs *constraints, n int) {
+	if last := len(l.assignments) - 1; last >= 0 && l.assignments[last].constraints == cs && l.assignments[last].pods == nil {
+		l.assignments[last].count += n
 		return
 	}
-	l.slots = append(l.slots, slot{demand: d, step: st, count: n})
+	l.assignments = append(l.assignments, assignment{group: g, constraints: cs, count: n})
 }
 
-// resident is how many members were on the node before the run. A new node is nil.
-func (r *run) resident(counter int32, n *node) int32 {
+// membersBefore is how many members were on the node before the run. A new node is nil.
+func (r *run) membersBefore(counter int32, n *node) int32 {
 	if n == nil {
 		return 0
 	}
-	return r.counters[counter].onNode[n.index]
+	return r.topology.byHost[counter].onNode[n.index]
 }
 
-// allowance is how many more of the pods the caps allow on a node, up to most.
-func (r *run) allowance(l *load, n *node, d *demand, st *step, most int) int {
-	for _, counter := range d.marks {
+// maxByHostRules is how many more of the pods a node may take under spreads and anti-affinities by hostname, up to most.
+func (r *run) maxByHostRules(l *nodeLoad, n *node, g *podGroup, cs *constraints, most int) int {
+	for _, counter := range g.countedIn {
 		if e := l.find(counter); e.limit < noLimit {
-			most = min(most, int(e.limit-e.count-r.resident(counter, n)))
+			most = min(most, int(e.limit-e.count-r.membersBefore(counter, n)))
 		}
 	}
-	for _, c := range st.caps {
-		spare := int(c.Max - l.find(c.Counter).count - r.resident(c.Counter, n))
-		if spare < 0 || slices.Contains(d.marks, c.Counter) {
+	for _, c := range cs.caps {
+		spare := int(c.Max - l.find(c.Counter).count - r.membersBefore(c.Counter, n))
+		if spare < 0 || slices.Contains(g.countedIn, c.Counter) {
 			most = min(most, spare)
 		}
 	}
 	return max(most, 0)
 }
 
-// company is an affinity for pods on the same node.
-type company struct {
-	*rule
+// hostAffinity is an affinity for pods on the same node.
+type hostAffinity struct {
+	*topologyRule
 	counter  int32
 	self     bool
 	byDaemon bool
 }
 
-// accompanied reports whether a node has the pods that the step wants beside it.
-// The first pod of a set that wants only its own kind may go anywhere.
-func (r *run) accompanied(l *load, n *node, st *step) bool {
-	for _, c := range st.company {
+// meetsHostAffinity reports whether a node has the pods that the constraints require on it. A new node is nil.
+func (r *run) meetsHostAffinity(l *nodeLoad, n *node, cs *constraints) bool {
+	for _, c := range cs.hostAffinities {
 		e := l.find(c.counter)
-		here := e.count - e.waiting + r.resident(c.counter, n)
-		if here == 0 && !r.founds(c) && (!c.byDaemon || n != nil) {
+		here := e.count - e.waiting + r.membersBefore(c.counter, n)
+		if here == 0 && !r.isFirstMember(c) && (!c.byDaemon || n != nil) {
 			return false
 		}
 	}
 	return true
 }
 
-func (r *run) founds(c company) bool { return c.self && r.counters[c.counter].total == 0 }
+// isFirstMember reports whether the pod matches its own affinity and no other pod does yet. kube-scheduler lets such a pod go anywhere.
+func (r *run) isFirstMember(c hostAffinity) bool {
+	return c.self && r.topology.byHost[c.counter].total == 0
+}
 
-// berth is a run's use of an existing node.
-type berth struct {
-	load
+// nodeUsage is a run's use of an existing node.
+type nodeUsage struct {
+	nodeLoad
 	free pack.Size
 }
 
-func (r *run) berthOf(n *node) *berth {
-	if n.berth == nil {
-		n.berth = &berth{free: slices.Clone(n.free)}
+func (r *run) usageOf(n *node) *nodeUsage {
+	if n.usage == nil {
+		n.usage = &nodeUsage{free: slices.Clone(n.free)}
 		r.touched = append(r.touched, n)
 	}
-	return n.berth
+	return n.usage
 }
 
 // left is the room that the current run has left on the node.
 func (n *node) left() pack.Size {
-	if n.berth != nil {
-		return n.berth.free
+	if n.usage != nil {
+		return n.usage.free
 	}
 	return n.free
 }
 
-func (r *run) loadOf(n *node) *load {
-	if n.berth != nil {
-		return &n.berth.load
+func (r *run) loadOf(n *node) *nodeLoad {
+	if n.usage != nil {
+		return &n.usage.nodeLoad
 	}
-	return &r.noLoad
+	return &r.emptyLoad
 }
 
-// room is how many of the pods an existing node can take, up to most, leaving domains and company aside.
-func (r *run) room(n *node, d *demand, st *step, most int) int {
+// room is how many of the pods an existing node can take, up to most. It does not check domains or affinities.
+func (r *run) room(n *node, g *podGroup, cs *constraints, most int) int {
 	free := n.left()
-	if !d.size.Fits(free) || n.gone || !st.hosts.admits(n) {
+	if !g.size.Fits(free) || n.gone || !cs.existing.admits(n) {
 		return 0
 	}
-	if len(d.shared) > 0 {
-		volumes := d.toAttach(n.shared, r.loadOf(n).shared)
+	if len(g.shared) > 0 {
+		volumes := g.toAttach(n.shared, r.loadOf(n).shared)
 		if !volumes.Fits(free) {
 			return 0
 		}
 		free = slices.Clone(free).Add(volumes, -1)
 	}
-	return r.allowance(r.loadOf(n), n, d, st, d.size.Times(free, most))
+	return r.maxByHostRules(r.loadOf(n), n, g, cs, g.size.Times(free, most))
 }
 
 // occupy takes the room for count of the pods on an existing node.
-func (r *run) occupy(n *node, d *demand, st *step, count int) *berth {
-	b := r.berthOf(n)
-	b.free.Add(d.size, -count).Add(d.toAttach(n.shared, b.shared), -1)
-	b.mark(d, st, count)
-	return b
+func (r *run) occupy(n *node, g *podGroup, cs *constraints, count int) *nodeUsage {
+	u := r.usageOf(n)
+	u.free.Add(g.size, -count).Add(g.toAttach(n.shared, u.shared), -1)
+	u.addCounts(g, cs, count)
+	return u
 }
 
 // count records that n of the pods have their place.
-func (r *run) count(d *demand, at spot, n int) {
-	for _, t := range d.tallies {
-		t.add(at, n)
+func (r *run) count(g *podGroup, at location, n int) {
+	for _, dc := range g.domainCounts {
+		dc.add(at, n)
 	}
-	for _, counter := range d.marks {
-		r.counters[counter].total += int32(n)
+	for _, counter := range g.countedIn {
+		r.topology.byHost[counter].total += int32(n)
 	}
 }

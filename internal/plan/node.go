@@ -15,6 +15,15 @@ import (
 	"github.com/joinery-sh/joinery/internal/plan/supply"
 )
 
+// nodeIndex holds the nodes that exist or are on their way.
+type nodeIndex struct {
+	all     []*node
+	byHost  map[*cluster.Host]*node
+	open    []*node     // those that take pods, in the order in which they are tried
+	running int         // how many of open are running; they come first
+	blocks  []pack.Size // the most free room in each blockSize of open
+}
+
 // node is a host that is staying. One that is not launched yet is taken to be its first choice:
 // should the cloud pick another, the pods that it was bought for still fit.
 type node struct {
@@ -24,17 +33,17 @@ type node struct {
 	labels map[string]string
 	taints []corev1.Taint
 
-	free        pack.Size
-	terminating pack.Size // what pods on their way out still take; nil if there are none
-	shared      []int32   // the shared volumes that are attached
-	choices     []catalog.Choice
-	charges     []supply.Charge
-	open        bool // it takes pods
-	running     bool // kube-scheduler can use it already
-	gone        bool // it will not be there
-	imagined    bool // by a what-if
+	free         pack.Size
+	terminating  pack.Size // what pods on their way out still take; nil if there are none
+	shared       []int32   // the shared volumes that are attached
+	choices      []catalog.Choice
+	charges      []supply.Charge
+	open         bool // it takes pods
+	running      bool // kube-scheduler can use it already
+	gone         bool // it will not be there
+	hypothetical bool // by a what-if
 
-	berth *berth // what the current run has put here
+	usage *nodeUsage // what the current run has put here
 }
 
 // placeholderName stands for the name of a node that does not exist yet. No selector can list it.
@@ -61,7 +70,7 @@ func (n *node) label(key string) (string, bool) {
 	return startedLabel(key, n.name)
 }
 
-// blockSize is how many nodes share a summary of their free room, by which a search skips them.
+// blockSize is how many nodes share a summary of their free room, by which a search skips them. It is a round figure.
 const blockSize = 32
 
 func (p *planner) buildNodes() {
@@ -77,36 +86,37 @@ func (p *planner) buildNodes() {
 		if h.Leaving() {
 			continue
 		}
-		n := &node{host: h, index: int32(len(p.nodes)), name: placeholderName, labels: h.Labels(), taints: h.Taints()}
+		n := &node{host: h, index: int32(len(p.nodes.all)), name: placeholderName, labels: h.Labels(), taints: h.Taints()}
 		if h.Node != nil {
 			n.name = h.Node.Name
 		}
-		p.nodes, p.nodeOf[h] = append(p.nodes, n), n
+		p.nodes.all, p.nodes.byHost[h] = append(p.nodes.all, n), n
 		if !p.measure(n) || h.Stalled() && h.Node == nil {
 			n.gone = true // it counts against limits, but will never be a node
 			continue
 		}
 		p.expectDriverLabels(n)
-		p.house(n, daemons)
+		p.countPods(n, daemons)
 		if len(p.dims.drivers) > 0 {
 			p.countAttachments(n, attached[n.name])
 		}
-		p.softTaints = p.softTaints || hasSoftTaint(n.taints)
+		p.rules.softTaints = p.rules.softTaints || hasSoftTaint(n.taints)
 		if !h.Stalled() && !h.Cordoned() {
-			p.open = append(p.open, n)
+			p.nodes.open = append(p.nodes.open, n)
 		}
 	}
 	// Running nodes come first, fullest first. Those on their way keep one order from pass to pass.
 	var running, coming []*node
-	for _, n := range p.open {
-		if n.running = n.host.Initialized() && !n.host.Seating(); n.running {
+	for _, n := range p.nodes.open {
+		n.running = n.host.Initialized() && !n.host.Seating()
+		if n.running {
 			running = append(running, n)
 		} else {
 			coming = append(coming, n)
 		}
 	}
 	slices.SortFunc(running, func(a, b *node) int { return cmp.Or(slices.Compare(a.free, b.free), cmp.Compare(a.index, b.index)) })
-	p.open, p.running = p.open[:0], len(running)
+	p.nodes.open, p.nodes.running = p.nodes.open[:0], len(running)
 	for _, n := range slices.Concat(running, coming) {
 		p.addOpen(n)
 	}
@@ -114,23 +124,23 @@ func (p *planner) buildNodes() {
 
 // countZones counts each pool's nodes in each zone.
 func (p *planner) countZones() {
-	for _, n := range p.nodes {
+	for _, n := range p.nodes.all {
 		if pool := n.host.Pool(); pool != "" && !n.gone {
-			id := p.zoneID(pool, n.labels[corev1.LabelTopologyZone])
-			p.spreadOf[id]++
+			id := p.offers.zoneID(pool, n.labels[corev1.LabelTopologyZone])
+			p.offers.nodesInZone[id]++
 		}
 	}
 }
 
 func (p *planner) addOpen(n *node) {
-	block := len(p.open) / blockSize
-	if block == len(p.blocks) {
-		p.blocks = append(p.blocks, p.dims.zero())
+	block := len(p.nodes.open) / blockSize
+	if block == len(p.nodes.blocks) {
+		p.nodes.blocks = append(p.nodes.blocks, p.dims.zero())
 	}
 	for d, free := range n.free {
-		p.blocks[block][d] = max(p.blocks[block][d], free)
+		p.nodes.blocks[block][d] = max(p.nodes.blocks[block][d], free)
 	}
-	p.open, n.open = append(p.open, n), true
+	p.nodes.open, n.open = append(p.nodes.open, n), true
 }
 
 func hasSoftTaint(taints []corev1.Taint) bool {
@@ -141,33 +151,34 @@ func hasSoftTaint(taints []corev1.Taint) bool {
 func (p *planner) measure(n *node) bool {
 	h := n.host
 	allocatable := h.Allocatable()
-	var st *stock
+	var ci *catalogIndex
 	if h.Claim != nil {
-		st = p.stockOf(supply.CatalogOfClaim(p.s, h.Claim))
+		ci = p.offers.catalogIndexOf(supply.CatalogOfClaim(p.s, h.Claim))
 	}
 	if !h.Launched() {
-		if st == nil {
+		if ci == nil {
 			return false
 		}
 		var available bool
-		if n.choices, available = st.outcomes(h.Claim); !available {
+		n.choices, available = ci.outcomes(h.Claim)
+		if !available {
 			return false
 		}
 		n.labels, allocatable = Labels(h.Claim, n.choices[0]), n.choices[0].Type.Allocatable
 	}
-	n.free = p.dims.ofNode(allocatable, p.attachLimits(n, st))
+	n.free = p.dims.ofNode(allocatable, p.attachLimits(n, ci))
 	return true
 }
 
-// house counts a node's pods, and the DaemonSet pods that it will have but does not yet.
-func (p *planner) house(n *node, daemons map[types.NamespacedName]*daemon) {
+// countPods counts a node's pods, and the DaemonSet pods that it will have but does not yet.
+func (p *planner) countPods(n *node, daemons map[types.NamespacedName]*daemon) {
 	present := constraint.NewBits(len(p.daemons))
 	for _, pod := range n.host.Pods {
-		k := p.kinOf(pod)
-		size := p.sizeOf(k)
+		info := p.pods.shapeOf(pod)
+		size := p.sizeOf(info)
 		n.free.Add(size, -1)
 		if pod.DeletionTimestamp == nil {
-			k.settle(n)
+			info.addToNode(n)
 		} else {
 			if n.terminating == nil {
 				n.terminating = p.dims.zero()
@@ -179,9 +190,9 @@ func (p *planner) house(n *node, daemons map[types.NamespacedName]*daemon) {
 		}
 	}
 	for _, d := range p.daemons {
-		if !present.Has(d.index) && d.placement.admits(n) {
-			n.free.Add(p.sizeOf(d.kin), -1)
-			d.kin.settle(n)
+		if !present.Has(d.index) && d.filter.admits(n) {
+			n.free.Add(p.sizeOf(d.info), -1)
+			d.info.addToNode(n)
 		}
 	}
 }

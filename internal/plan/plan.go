@@ -9,27 +9,30 @@ import (
 )
 
 // The packer's search takes a fixed number of steps, and a few more for each pod up to a point: a larger plan
-// is close to its bound from the start. A step is a few nanoseconds.
+// is close to its bound from the start. A step is a few nanoseconds. The figures were chosen by hand.
 const (
 	baseSteps   = 5_000_000
 	stepsPerPod = 400
 	mostSteps   = 10_000_000
 )
 
-// Plan finds a place for the pending pods and for the movable pods of leaving hosts: on the hosts that
-// exist or are on their way if possible, and otherwise on the cheapest new nodes that it can find.
-func Plan(s *cluster.Snapshot, opts Options) Result {
-	pods := homeless(s)
-	if len(pods) == 0 {
+// Plan finds a place for the snapshot's demand: on the hosts that exist or are on their way if possible,
+// and otherwise on the cheapest new nodes that it can find.
+func Plan(s *cluster.Snapshot, opts Options) Result { return For(s, DemandOf(s), opts) }
+
+// For is Plan for the given demand, in place of the snapshot's own.
+func For(s *cluster.Snapshot, demand []Demand, opts Options) Result {
+	pods, count := subjectsOf(demand)
+	if count == 0 {
 		return Result{}
 	}
-	p := newPlanner(s, opts, pods, sitesOf(s))
-	q := question{pods: pods, seated: true, steps: min(baseSteps+stepsPerPod*len(pods), mostSteps)}
-	return p.answer(q, func(r *run) Result {
+	p := newPlanner(s, opts, pods, poolVariants(s))
+	req := request{demand: demand, seated: true, steps: min(baseSteps+stepsPerPod*count, mostSteps)}
+	return p.plan(req, func(r *run) Result {
 		result := r.result()
-		result.LowerBound = r.bound()
+		result.LowerBound = r.lowerBound()
 		if excess := result.LowerBound - result.HourlyCost; excess > 0 && excess < 1e-9*result.HourlyCost {
-			result.LowerBound = result.HourlyCost // they were added up in different orders
+			result.LowerBound = result.HourlyCost // a rounding error: the two sums are added up in different orders
 		}
 		return result
 	})
@@ -41,19 +44,19 @@ func Static(s *cluster.Snapshot, pool *v1.NodePool, n int, opts Options) ([]Laun
 	if n <= 0 {
 		return nil, nil
 	}
-	if closed := closure(s, pool); closed != nil {
+	if closed := whyClosed(s, pool); closed != nil {
 		return nil, errors.New(closed.Message)
 	}
-	p := newPlanner(s, opts, nil, []*site{{pool: pool}})
-	r := p.newRun(question{})
+	p := newPlanner(s, opts, nil, []*poolVariant{{pool: pool}})
+	r := p.newRun(request{})
 	need := p.dims.zero()
 	need[dimPods] = 1
 	for len(r.bins) < n {
-		h, ok := r.homeOf(&step{plain: p.ordinary}, p.everything, need)
+		t, ok := r.findTarget(&constraints{ordinary: p.offers.ordinary}, p.offers.everything, need)
 		if !ok {
 			break
 		}
-		r.newBin(h.level, h.set, r.choose(h.set, need))
+		r.newBin(t.level, t.set, r.choose(t.set, need))
 	}
 	var err error
 	if len(r.bins) < n {

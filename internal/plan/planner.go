@@ -5,76 +5,44 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/joinery-sh/joinery/internal/catalog"
 	"github.com/joinery-sh/joinery/internal/cluster"
 	"github.com/joinery-sh/joinery/internal/constraint"
 	"github.com/joinery-sh/joinery/internal/plan/pack"
 	"github.com/joinery-sh/joinery/internal/plan/supply"
 )
 
-// planner is a snapshot compiled for planning. Each question put to it is a run,
-// which leaves it as it was but for its caches.
+// planner is a snapshot compiled for planning. Each request is answered by a run, which changes only the planner's caches.
 type planner struct {
-	s    *cluster.Snapshot
-	opts Options
-	dims dimensions
-
-	population
-	daemons []*daemon
-	classes map[classKey]*class
-
-	nodes   []*node
-	nodeOf  map[*cluster.Host]*node
-	open    []*node     // those that take pods, in the order in which they are tried
-	running int         // how many of open are running; they come first
-	blocks  []pack.Size // the most free room in each blockSize of open
-
-	space
-	ledger *supply.Ledger
-	stocks map[*catalog.Catalog]*stock
-
-	claimUses    map[types.NamespacedName]claimUse
-	driverLabels map[string]driverLabels // by pool
-	mayGrow      bool                    // the successor of some pod may be larger than the pod
-	volumes      map[string]*volumeNeeds
-	podNeeds     map[*corev1.Pod]*volumeNeeds
-	noVolumes    *volumeNeeds
-
-	profiles   map[profileKey]*profile
-	placements map[string]*placement
-	axes       map[axisKey]*axis
-	axisList   []*axis
-	cells      map[cellsKey][]*offerSet
-	shutOut    map[suitor][]outsider
-	mismatches map[suitor]Refusal
-	softTaints bool // some pool or node has a PreferNoSchedule taint
+	s        *cluster.Snapshot
+	opts     Options
+	dims     dimensions
+	daemons  []*daemon
+	ledger   *supply.Ledger
+	pods     podIndex
+	nodes    nodeIndex
+	offers   offerIndex
+	volumes  volumeIndex
+	rules    ruleCache
+	keys     keyIndex
+	refusals refusalCache
 }
 
 // newPlanner prepares to plan any of the subjects on the hosts, and on new nodes of the pools.
-func newPlanner(s *cluster.Snapshot, opts Options, subjects []*cluster.Pod, pools []*site) *planner {
+func newPlanner(s *cluster.Snapshot, opts Options, subjects []*cluster.Pod, pools []*poolVariant) *planner {
 	p := &planner{
-		s:          s,
-		opts:       opts,
-		dims:       newDimensions(),
-		population: newPopulation(s, subjects),
-		classes:    map[classKey]*class{},
-		nodeOf:     make(map[*cluster.Host]*node, len(s.Hosts)),
-		stocks:     map[*catalog.Catalog]*stock{},
-		claimUses:  findSharedClaims(s, subjects),
-		volumes:    map[string]*volumeNeeds{},
-		podNeeds:   map[*corev1.Pod]*volumeNeeds{},
-		profiles:   map[profileKey]*profile{},
-		placements: map[string]*placement{},
-		axes:       map[axisKey]*axis{},
-		shutOut:    map[suitor][]outsider{},
-		mismatches: map[suitor]Refusal{},
-		cells:      map[cellsKey][]*offerSet{},
+		s: s, opts: opts, dims: newDimensions(),
+		pods:     newPodIndex(s, subjects),
+		nodes:    nodeIndex{byHost: make(map[*cluster.Host]*node, len(s.Hosts))},
+		offers:   newOfferIndex(pools),
+		volumes:  volumeIndex{claimUses: findSharedClaims(s, subjects), needs: map[string]*volumeNeeds{}, byPod: map[*corev1.Pod]*volumeNeeds{}},
+		rules:    ruleCache{podTypes: map[podTypeKey]*podType{}, compiled: map[podRulesKey]*podRules{}, filters: map[string]*nodeFilter{}},
+		keys:     keyIndex{byID: map[topologyKeyID]*topologyKey{}},
+		refusals: refusalCache{excluded: map[poolAndFilter][]excludedType{}, mismatches: map[poolAndFilter]Refusal{}},
 	}
-	p.noVolumes = p.needsOf(nil)
+	p.volumes.none = p.needsOf(nil)
 	for _, pod := range subjects {
-		p.kinOf(pod)
+		p.pods.shapeOf(pod)
 		for _, a := range p.volumesOf(pod).attached {
 			if !slices.Contains(p.dims.drivers, a.driver) {
 				p.dims.drivers = append(p.dims.drivers, a.driver)
@@ -82,35 +50,25 @@ func newPlanner(s *cluster.Snapshot, opts Options, subjects []*cluster.Pod, pool
 		}
 	}
 	p.learnDriverLabels(pools)
-	wishes := slices.Clone(p.kins)
+	shapes := slices.Clone(p.pods.shapes)
 	p.findDaemons()
-	for _, k := range p.kins {
-		p.dims.include(k.shape)
+	for _, info := range p.pods.shapes {
+		p.dims.include(info.shape)
 	}
-	p.buildOffers(pools, wishes)
+	p.buildOffers(shapes)
 	p.buildNodes()
 	p.findLargerSiblings()
 	p.countZones()
 	p.buildLedger()
-	p.declare()
+	p.indexExclusions()
 	return p
 }
 
-func (p *planner) stockOf(c *catalog.Catalog) *stock {
-	if c == nil {
-		return nil
-	}
-	if p.stocks[c] == nil {
-		p.stocks[c] = newStock(c)
-	}
-	return p.stocks[c]
-}
-
-// class is a set of pods that no rule tells apart.
-type class struct {
-	*kin
+// podType describes pods that no rule tells apart.
+type podType struct {
+	*shapeInfo
 	volumes *volumeNeeds
-	profile *profile
+	rules   *podRules
 	// size is what each of the pods takes, and shared are the volumes that they take once on each node.
 	size   pack.Size
 	shared []pack.Shared
@@ -118,49 +76,49 @@ type class struct {
 	alone pack.Size
 }
 
-type classKey struct {
-	kin       *kin
+type podTypeKey struct {
+	info      *shapeInfo
 	volumes   *volumeNeeds
 	successor resizable
 }
 
-func (p *planner) classOf(pod *cluster.Pod) *class {
-	k := p.kinOf(pod)
-	key := classKey{k, p.volumesOf(pod), p.successorOf(pod, k)}
-	c := p.classes[key]
-	if c == nil {
-		c = p.newClass(key)
-		p.classes[key] = c
+func (p *planner) podTypeOf(pod *cluster.Pod) *podType {
+	info := p.pods.shapeOf(pod)
+	key := podTypeKey{info, p.volumesOf(pod), p.successorOf(pod, info)}
+	pt := p.rules.podTypes[key]
+	if pt == nil {
+		pt = p.newPodType(key)
+		p.rules.podTypes[key] = pt
 	}
-	return c
+	return pt
 }
 
-func (p *planner) newClass(key classKey) *class {
-	c := &class{kin: key.kin, volumes: key.volumes, size: p.sizeOf(key.kin), profile: p.profileOf(key.kin.shape, key.volumes)}
-	if len(c.volumes.attached) > 0 || key.successor != (resizable{}) {
-		c.size = slices.Clone(c.size)
-		c.size[dimCPU], c.size[dimMemory] = max(c.size[dimCPU], key.successor.cpu), max(c.size[dimMemory], key.successor.memory)
+func (p *planner) newPodType(key podTypeKey) *podType {
+	pt := &podType{shapeInfo: key.info, volumes: key.volumes, size: p.sizeOf(key.info), rules: p.rulesOf(key.info.shape, key.volumes)}
+	if len(pt.volumes.attached) > 0 || key.successor != (resizable{}) {
+		pt.size = slices.Clone(pt.size)
+		pt.size[dimCPU], pt.size[dimMemory] = max(pt.size[dimCPU], key.successor.cpu), max(pt.size[dimMemory], key.successor.memory)
 	}
-	for _, a := range c.volumes.attached {
+	for _, a := range pt.volumes.attached {
 		if a.sharedID == 0 {
-			p.dims.attach(c.size, a.driver, 1)
+			p.dims.attach(pt.size, a.driver, 1)
 		} else {
-			c.shared = append(c.shared, pack.Shared{ID: a.sharedID, Dim: p.dims.ofDriver(a.driver)})
+			pt.shared = append(pt.shared, pack.Shared{ID: a.sharedID, Dim: p.dims.ofDriver(a.driver)})
 		}
 	}
-	c.alone = c.size.With(c.shared)
-	return c
+	pt.alone = pt.size.With(pt.shared)
+	return pt
 }
 
-func (p *planner) sizeOf(k *kin) pack.Size {
-	if k.size == nil {
-		k.size = p.dims.ofShape(k.shape)
+func (p *planner) sizeOf(info *shapeInfo) pack.Size {
+	if info.size == nil {
+		info.size = p.dims.ofShape(info.shape)
 	}
-	return k.size
+	return info.size
 }
 
-// compareClasses puts the largest first. It depends on neither names nor counts, so every pass agrees.
-func compareClasses(a, b *class) int {
+// comparePodTypes puts the largest first. It depends on neither names nor counts, so every pass agrees.
+func comparePodTypes(a, b *podType) int {
 	if c := slices.Compare(b.size, a.size); c != 0 {
 		return c
 	}

@@ -52,15 +52,15 @@ func templateOf(pod *cluster.Pod) (podTemplate, bool) {
 // One pod speaks for a shape, whose labels include its template's hash.
 func (p *planner) findLargerSiblings() {
 	largest := map[podTemplate]resizable{}
-	for _, k := range p.kins {
-		if template, ok := templateOf(k.sample); ok {
-			largest[template] = largest[template].atLeast(k.shape)
+	for _, info := range p.pods.shapes {
+		if template, ok := templateOf(info.sample); ok {
+			largest[template] = largest[template].atLeast(info.shape)
 		}
 	}
-	p.mayGrow = len(p.s.BeforeResize) > 0
-	for _, k := range p.kins {
-		if template, ok := templateOf(k.sample); ok && largest[template] != (resizable{}).atLeast(k.shape) {
-			k.largerSibling, p.mayGrow = largest[template], true
+	p.rules.mayGrow = len(p.s.BeforeResize) > 0
+	for _, info := range p.pods.shapes {
+		if template, ok := templateOf(info.sample); ok && largest[template] != (resizable{}).atLeast(info.shape) {
+			info.largerSibling, p.rules.mayGrow = largest[template], true
 		}
 	}
 }
@@ -69,12 +69,12 @@ func (p *planner) findLargerSiblings() {
 //
 // The successor of a pod that was resized in place is made from the template, which is not known. It is planned at
 // the largest of the pod's present size, its size before the resize, and the sizes of the template's other pods.
-func (p *planner) successorOf(pod *cluster.Pod, k *kin) resizable {
-	if !p.mayGrow || pod.Spec.NodeName == "" || pod.Generation == 1 { // the first generation was never resized
+func (p *planner) successorOf(pod *cluster.Pod, info *shapeInfo) resizable {
+	if !p.rules.mayGrow || pod.Spec.NodeName == "" || pod.Generation == 1 { // the first generation was never resized
 		return resizable{}
 	}
 	if before := p.s.BeforeResize[types.NamespacedName{Namespace: pod.Namespace, Name: pod.Name}]; before != nil {
-		return k.largerSibling.atLeast(before.Shape)
+		return info.largerSibling.atLeast(before.Shape)
 	}
-	return k.largerSibling
+	return info.largerSibling
 }

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -102,7 +103,5 @@ func quantity(name corev1.ResourceName, amount int64) resource.Quantity {
 }
 
 func inBytes(name corev1.ResourceName) bool {
-	const hugePages = corev1.ResourceHugePagesPrefix
-	return name == corev1.ResourceMemory || name == corev1.ResourceEphemeralStorage ||
-		len(name) > len(hugePages) && name[:len(hugePages)] == hugePages
+	return name == corev1.ResourceMemory || name == corev1.ResourceEphemeralStorage || strings.HasPrefix(string(name), corev1.ResourceHugePagesPrefix)
 }

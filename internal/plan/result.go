@@ -1,4 +1,3 @@
-// Package plan turns pending pods into launches.
 package plan
 
 import (
@@ -61,6 +60,7 @@ type Placement struct {
 // Refusal is a set of pods that can go nowhere, for one reason.
 type Refusal struct {
 	Pods    []*cluster.Pod
+	Unmet   []Demand // demand without pods, each with the count that found no place
 	Cause   cause.ID
 	Message string // the failing constraint, with the numbers
 	Fix     string // the nearest change that would let them run

@@ -60,25 +60,25 @@ func TestADaemonSetIsSizedByItsNewestPod(t *testing.T) {
 }
 
 func TestPools(t *testing.T) {
-	cheap, dear := pt.In(pt.LabelFamily, "c2"), pt.In(pt.LabelFamily, "r2")
+	cheap, costly := pt.In(pt.LabelFamily, "c2"), pt.In(pt.LabelFamily, "r2")
 	apart := pt.Pods("a", 4, 1500, 512, pt.Apart(0, hostname, pt.App("a")))
 	for name, test := range map[string]struct {
 		cluster *pt.Cluster
 		want    map[string]int
 	}{
 		"weight ranks above price": {
-			world(pt.Pool("cheap", cheap), weighted(pt.Pool("dear", dear), 10), apart), map[string]int{"dear": 4}},
+			world(pt.Pool("cheap", cheap), weighted(pt.Pool("costly", costly), 10), apart), map[string]int{"costly": 4}},
 		"equal weights go by price": {
-			world(pt.Pool("cheap", cheap), pt.Pool("dear", dear), apart), map[string]int{"cheap": 4}},
+			world(pt.Pool("cheap", cheap), pt.Pool("costly", costly), apart), map[string]int{"cheap": 4}},
 		"a full pool overflows": {
-			world(pt.Pool("cheap", cheap), limited(weighted(pt.Pool("dear", dear), 10), "cpu", "6"), apart), map[string]int{"cheap": 1, "dear": 3}},
+			world(pt.Pool("cheap", cheap), limited(weighted(pt.Pool("costly", costly), 10), "cpu", "6"), apart), map[string]int{"cheap": 1, "costly": 3}},
 		"a taint keeps pods off": {
-			world(tainted(pt.Pool("cheap", cheap), corev1.TaintEffectNoSchedule), pt.Pool("dear", dear), apart), map[string]int{"dear": 4}},
+			world(tainted(pt.Pool("cheap", cheap), corev1.TaintEffectNoSchedule), pt.Pool("costly", costly), apart), map[string]int{"costly": 4}},
 		"PreferNoSchedule is a last resort": {
-			world(tainted(pt.Pool("cheap", cheap), corev1.TaintEffectPreferNoSchedule), limited(pt.Pool("dear", dear), "nodes", "1"), apart),
-			map[string]int{"cheap": 3, "dear": 1}},
+			world(tainted(pt.Pool("cheap", cheap), corev1.TaintEffectPreferNoSchedule), limited(pt.Pool("costly", costly), "nodes", "1"), apart),
+			map[string]int{"cheap": 3, "costly": 1}},
 		"an invalid pool stops no other": {
-			world(pt.Pool("cheap", cheap, pt.In(hostname, "x")), pt.Pool("dear", dear), apart), map[string]int{"dear": 4}},
+			world(pt.Pool("cheap", cheap, pt.In(hostname, "x")), pt.Pool("costly", costly), apart), map[string]int{"costly": 4}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			equal(t, "pods by pool", podsBy(placed(t, test.cluster), v1.LabelNodePool), test.want)

@@ -5,15 +5,13 @@ import (
 	"math"
 	"slices"
 
-	"github.com/joinery-sh/joinery/internal/cluster"
-	"github.com/joinery-sh/joinery/internal/constraint"
 	"github.com/joinery-sh/joinery/internal/plan/pack"
 	"github.com/joinery-sh/joinery/internal/plan/supply"
 )
 
-// question is what one run is asked.
-type question struct {
-	pods   []*cluster.Pod
+// request is what one run is asked.
+type request struct {
+	demand []Demand
 	seated bool // nominations and planned pods are honoured
 	steps  int  // for the packer
 	// noLaunches is set if the only domains are those that have nodes.
@@ -22,134 +20,132 @@ type question struct {
 	pricedOnly bool
 }
 
-// run is one attempt at a question. It goes in rounds of two stages. Placing puts pods on existing nodes,
-// and settles the domains of the rest, in an order that kube-scheduler could follow. Buying then packs the rest.
+// run is one attempt at a request. It goes in rounds of two stages. Placing puts pods on existing nodes, and chooses
+// the domains of the rest in an order that kube-scheduler could follow. Buying then packs the rest onto new nodes.
 type run struct {
-	*planner
-	question
-	balance supply.Balance
+	p        *planner
+	offers   *offerIndex // the planner's
+	request  request
+	balance  supply.Balance
+	topology topologyState
+	explain  explainState
 
-	demands    []*demand
-	tallies    map[*census][]*tally
-	counters   []counter
-	counterIDs map[*census]int32
-	domains    map[*axis][]int32
-	reach      constraint.Bits
+	groups      []*podGroup
+	touched     []*node // the existing nodes that have a usage
+	emptyLoad   nodeLoad
+	purchases   []*purchase
+	bins        []*bin
+	nodesInZone []int // each pool's nodes in each zone, bins included
 
-	touched []*node
-	noLoad  load
-	wants   []*want
-	bins    []*bin
-	spread  []int // each pool's nodes in each zone
-
-	reasons    map[string]int // where each message is among the refusals
-	shortlists map[shortlistKey]*shortlist
-	scratch    []*offer
-
-	inBudget   *offerSet
-	inBudgetAt int
-	// rationed is set once a run has had to start again.
-	rationed bool
+	affordableSet     *offerSet // cached by affordable
+	affordableVersion int
+	restarted         bool // this is not the first attempt
 }
 
-// answer plans the question's pods.
+// plan answers a request, and calls finish on the run that succeeds.
 //
-// Domains are settled before it is known that the budgets will stretch. If they do not, a spread would be
-// left uneven, so the run starts again and packs only the share that could be bought. The rest go one at a time.
-func (p *planner) answer(q question, finish func(*run) Result) Result {
+// Pods are counted in their domains before it is known that the allowances will cover their nodes. If they do not, a spread
+// would be left uneven. So a new run packs only the share that could be bought, and places the rest one at a time.
+func (p *planner) plan(req request, finish func(*run) Result) Result {
 	share := 1.0
 	for try := 1; ; try++ {
-		r := p.newRun(q)
+		r := p.newRun(req)
 		bought, ok := r.solve(share)
 		var result Result
 		if ok {
 			result = finish(r)
 		}
 		for _, n := range r.touched {
-			n.berth = nil
+			n.usage = nil
 		}
 		if ok {
 			return result
 		}
-		if share *= 0.9 * bought; try == 3 {
+		share *= retryMargin * bought
+		if try == maxRetries {
 			share = 0
 		}
 	}
 }
 
-func (p *planner) newRun(q question) *run {
+func (p *planner) newRun(req request) *run {
 	r := &run{
-		planner: p, question: q, balance: p.ledger.Balance(),
-		tallies: map[*census][]*tally{}, counterIDs: map[*census]int32{}, domains: map[*axis][]int32{},
-		spread: slices.Clone(p.spreadOf),
+		p: p, offers: &p.offers, request: req, balance: p.ledger.Balance(),
+		topology:    topologyState{byDomain: map[*podSet][]*domainCounts{}, hostIDs: map[*podSet]int32{}, domains: map[*topologyKey][]int32{}},
+		nodesInZone: slices.Clone(p.offers.nodesInZone),
 	}
-	r.gather(q.pods)
-	if q.seated {
-		r.reserve()
-		r.sitDown()
+	r.groupDemand(req.demand)
+	if req.seated {
+		r.reserveSeats()
+		r.fillSeats()
 	}
 	return r
 }
 
 // solve reports false if pods with settled domains could not be bought, with the share of all that could.
 func (r *run) solve(share float64) (bought float64, ok bool) {
-	r.rationed = share < 1
-	for _, d := range r.demands {
-		d.ration = math.MaxInt
-		if r.rationed {
-			d.ration = int(share * float64(d.left))
+	r.restarted = share < 1
+	for _, g := range r.groups {
+		g.packLimit = math.MaxInt
+		if r.restarted {
+			g.packLimit = int(share * float64(g.left))
 		}
 	}
 	for round := 0; ; round++ {
 		r.place()
-		if r.release() {
+		if r.releaseSeats() {
 			r.place()
 		}
-		if len(r.wants) == 0 && !slices.ContainsFunc(r.demands, func(d *demand) bool { return d.paused }) {
+		if len(r.purchases) == 0 && !slices.ContainsFunc(r.groups, func(g *podGroup) bool { return g.paused }) {
 			return 1, true
 		}
 		if bought, ok := r.buy(); !ok {
 			return bought, false
 		}
-		for _, d := range r.demands {
-			d.paused, d.ration = false, math.MaxInt
-			d.singly = d.singly || r.rationed && r.stepAt(d, 0).pinned || round >= maxRounds
+		for _, g := range r.groups {
+			g.paused, g.packLimit = false, math.MaxInt
+			g.oneByOne = g.oneByOne || r.restarted && r.constraintsAt(g, 0).pinned || round >= maxRounds
 		}
 	}
 }
 
-// maxRounds is how often pods are packed again before they go one at a time, which always ends.
-const maxRounds = 8
+// These bound the work when allowances run out. All were chosen by hand.
+const (
+	retryMargin = 0.9 // a new attempt packs this much of the share that the last one could buy
+	maxRetries  = 3   // after this many failed attempts, nothing is packed in the first round
+	maxRounds   = 8   // after this many rounds of packing, pods go one at a time, which always ends
+)
 
-// place tries each demand on its first rung until nothing moves, then on its next, and so on.
+// place tries each group with its first relaxation until no pod moves, then with its next, and so on.
 func (r *run) place() {
-	var todo []*demand
-	for _, d := range r.demands {
-		if d.rung = 0; d.left > 0 && !d.paused {
-			todo = append(todo, d)
+	var todo []*podGroup
+	for _, g := range r.groups {
+		g.relaxation = 0
+		if g.left > 0 && !g.paused {
+			todo = append(todo, g)
 		}
 	}
-	done := func(d *demand) bool { return d.left == 0 || d.paused }
+	done := func(g *podGroup) bool { return g.left == 0 || g.paused }
 	for len(todo) > 0 {
 		moved := false
-		for _, d := range todo {
-			moved = r.attempt(d) || moved
+		for _, g := range todo {
+			moved = r.attempt(g) || moved
 		}
 		for moved { // one pod's place can open a domain for another
 			moved = false
 			todo = slices.DeleteFunc(todo, done)
-			for _, d := range todo {
-				if st := r.stepAt(d, d.rung); len(st.checks)+len(st.company) > 0 {
-					moved = r.attempt(d) || moved
+			for _, g := range todo {
+				if cs := r.constraintsAt(g, g.relaxation); len(cs.checks)+len(cs.hostAffinities) > 0 {
+					moved = r.attempt(g) || moved
 				}
 			}
 		}
-		// A demand on its last rung stays for as long as others may yet make way for it.
+		// A group on its last relaxation stays in the list, since another group's pods may still open a domain for it.
 		todo = slices.DeleteFunc(todo, done)
 		relaxed := false
-		for _, d := range todo {
-			if d.rung+1 < len(d.profile.rungs) {
-				d.rung, relaxed = d.rung+1, true
+		for _, g := range todo {
+			if g.relaxation+1 < len(g.rules.relaxations) {
+				g.relaxation, relaxed = g.relaxation+1, true
 			}
 		}
 		if !relaxed {
@@ -158,44 +154,44 @@ func (r *run) place() {
 	}
 }
 
-// attempt places as many of the pods as their rung allows: on their seats, on existing nodes, and then on new ones.
-func (r *run) attempt(d *demand) (moved bool) {
-	st := r.stepAt(d, d.rung)
-	before := d.left
-	seats := r.seatQueues(d)
-	hosts := hostSearch{run: r, demand: d, step: st, end: len(r.open)}
-	// kube-scheduler will put a pending pod on any running node that it fits, so a preference buys nothing for it.
-	anyhow := hostSearch{run: r, demand: d, step: r.required(d)}
-	if d.rung+1 < len(d.profile.rungs) && d.pending() {
-		anyhow.end = r.running
+// attempt places as many of the pods as their relaxation allows: on their seats, on existing nodes, and then on new ones.
+func (r *run) attempt(g *podGroup) (moved bool) {
+	cs := r.constraintsAt(g, g.relaxation)
+	before := g.left
+	seats := r.seatQueues(g)
+	hosts := hostSearch{r: r, group: g, constraints: cs, end: len(r.p.nodes.open)}
+	// kube-scheduler will put a pending pod on any running node that it fits, so no node is bought only for its preference.
+	ignoringPreferences := hostSearch{r: r, group: g, constraints: r.required(g)}
+	if g.relaxation+1 < len(g.rules.relaxations) && g.pending() {
+		ignoringPreferences.end = r.p.nodes.running
 	}
-	shop := shopper{run: r, demand: d, step: st}
-	for d.left > 0 {
-		if r.takeSeat(d, seats) {
+	newNodes := newNodeSearch{r: r, group: g, constraints: cs}
+	for g.left > 0 {
+		if r.takeSeat(g, seats) {
 			continue
 		}
-		if d.left == d.reserved || !hosts.place() && !anyhow.place() && !shop.place() {
+		if g.left == g.reserved || !hosts.place() && !ignoringPreferences.place() && !newNodes.place() {
 			break
 		}
 	}
-	return d.left < before
+	return g.left < before
 }
 
-// batch is how many of the pods may be placed together. With rules about domains, each changes the next one's choice.
-func (d *demand) batch(st *step) int {
-	if len(st.checks) > 0 {
+// batchSize is how many of the pods may be placed together. With rules about domains, each changes the next one's choice.
+func (g *podGroup) batchSize(cs *constraints) int {
+	if len(cs.checks) > 0 {
 		return 1
 	}
-	return d.left - d.reserved
+	return g.left - g.reserved
 }
 
-// hostSearch finds existing nodes for one demand, looking at each once.
+// hostSearch finds existing nodes for one group, looking at each once.
 type hostSearch struct {
-	*run
-	demand    *demand
-	step      *step
-	next, end int       // in open
-	headroom  pack.Size // what a node must have free for the first pod that it takes
+	r           *run
+	group       *podGroup
+	constraints *constraints
+	next, end   int       // in open
+	headroom    pack.Size // what a node must have free for the first pod that it takes
 	// queues hold the nodes with room that have been seen, by their domains.
 	queues [][]*node
 	index  map[uint64]int
@@ -207,18 +203,18 @@ func (s *hostSearch) place() bool {
 			return true
 		}
 	}
-	d, st := s.demand, s.step
+	g, cs := s.group, s.constraints
 	if s.next == 0 && s.end > 0 {
-		s.headroom = s.headroomFor(d, st)
+		s.headroom = s.r.headroomFor(g, cs)
 	}
 	for s.next < s.end {
-		if s.next%blockSize == 0 && !d.size.Fits(s.blocks[s.next/blockSize]) {
+		if s.next%blockSize == 0 && !g.size.Fits(s.r.p.nodes.blocks[s.next/blockSize]) {
 			s.next += blockSize
 			continue
 		}
-		n := s.open[s.next]
+		n := s.r.p.nodes.open[s.next]
 		s.next++
-		if s.headroom.Fits(n.left()) && s.room(n, d, st, 1) > 0 && s.placeFrom(s.enqueue(n)) {
+		if s.headroom.Fits(n.left()) && s.r.room(n, g, cs, 1) > 0 && s.placeFrom(s.enqueue(n)) {
 			return true
 		}
 	}
@@ -226,28 +222,28 @@ func (s *hostSearch) place() bool {
 }
 
 // headroomFor is the size of one pod, or more if others must follow it and a new node could hold them all.
-func (r *run) headroomFor(d *demand, st *step) pack.Size {
+func (r *run) headroomFor(g *podGroup, cs *constraints) pack.Size {
 	var size pack.Size
-	if ballast := r.ballastOf(d); ballast != nil {
-		size = ballast.Add(d.size, 1)
-	} else if flock := r.flock(d, st); flock > 1 {
-		size = r.dims.zero().Add(d.size, flock)
+	if followerRoom := r.followerRoomOf(g); followerRoom != nil {
+		size = followerRoom.Add(g.size, 1)
+	} else if together := r.colocated(g, cs); together > 1 {
+		size = r.p.dims.zero().Add(g.size, together)
 	} else {
-		return d.size
+		return g.size
 	}
-	if _, ok := r.homeOf(st, st.allowed, size); !ok {
-		return d.size
+	if _, ok := r.findTarget(cs, cs.allowed, size); !ok {
+		return g.size
 	}
 	return size
 }
 
 func (s *hostSearch) enqueue(n *node) int {
 	i := 0
-	if len(s.step.checks) > 0 {
+	if len(s.constraints.checks) > 0 {
 		if s.index == nil {
 			s.index = map[uint64]int{}
 		}
-		sig := signature(s.step.axes, spot{node: n})
+		sig := domainHash(s.constraints.keys, location{node: n})
 		if _, ok := s.index[sig]; !ok {
 			s.index[sig] = len(s.queues)
 		}
@@ -261,94 +257,94 @@ func (s *hostSearch) enqueue(n *node) int {
 }
 
 func (s *hostSearch) placeFrom(i int) bool {
-	d, st := s.demand, s.step
+	g, cs := s.group, s.constraints
 	for ; len(s.queues[i]) > 0; s.queues[i] = s.queues[i][1:] {
 		n := s.queues[i][0]
-		if _, ok := st.crowding(spot{node: n}); !ok {
+		if _, ok := cs.checkDomains(location{node: n}); !ok {
 			return false
 		}
-		if count := s.room(n, d, st, d.batch(st)); count > 0 && s.accompanied(s.loadOf(n), n, st) {
-			if n.running && d.pending() {
-				st = s.required(d) // kube-scheduler will not keep other pods away for a preference
+		if count := s.r.room(n, g, cs, g.batchSize(cs)); count > 0 && s.r.meetsHostAffinity(s.r.loadOf(n), n, cs) {
+			if n.running && g.pending() {
+				cs = s.r.required(g) // kube-scheduler will not keep other pods away for a preference
 			}
-			s.occupy(n, d, st, count).record(d, st, count)
-			s.count(d, spot{node: n}, count)
-			d.left -= count
+			s.r.occupy(n, g, cs, count).record(g, cs, count)
+			s.r.count(g, location{node: n}, count)
+			g.left -= count
 			return true
 		}
 	}
 	return false
 }
 
-// shopper finds new nodes for one demand.
-type shopper struct {
-	*run
-	demand *demand
-	step   *step
+// newNodeSearch finds new nodes for one group.
+type newNodeSearch struct {
+	r           *run
+	group       *podGroup
+	constraints *constraints
 
-	options []*want // the cells that have a market, best first
+	options []*purchase // one for each domain that has a fitting offer, best first
 	listed  bool
 	need    pack.Size
 }
 
-func (s *shopper) place() bool {
-	d := s.demand
+func (s *newNodeSearch) place() bool {
+	g := s.group
 	if !s.listed {
 		s.list()
 	}
-	if d.singly {
-		return s.join(asItIs) || s.join(inKind) || s.openBin() || s.join(atAnyPrice)
+	if g.oneByOne {
+		return s.join(noResize) || s.join(resizeAtSameValue) || s.openBin() || s.join(resizeAtAnyPrice)
 	}
-	w := s.best()
+	pur := s.best()
 	switch {
-	case w == nil:
-		return s.join(asItIs) || s.join(atAnyPrice)
-	case d.ration == 0:
-		d.paused = true
+	case pur == nil:
+		return s.join(noResize) || s.join(resizeAtAnyPrice)
+	case g.packLimit == 0:
+		g.paused = true
 		return false
 	}
-	n := min(d.batch(s.step), d.ration)
-	if w.count == 0 {
-		s.wants = append(s.wants, w)
+	n := min(g.batchSize(s.constraints), g.packLimit)
+	if pur.count == 0 {
+		s.r.purchases = append(s.r.purchases, pur)
 	}
-	w.count += n
-	d.left, d.ration = d.left-n, d.ration-n
-	if s.step.pinned {
-		s.count(d, spot{offer: w.cheapest}, n)
+	pur.count += n
+	g.left, g.packLimit = g.left-n, g.packLimit-n
+	if s.constraints.pinned {
+		s.r.count(g, location{offer: pur.cheapest}, n)
 	}
 	return true
 }
 
-func (s *shopper) list() {
-	d, st := s.demand, s.step
-	cells := []*offerSet{st.allowed}
-	if st.pinned {
-		cells = s.cellsOf(st.allowed, st.axes)
+func (s *newNodeSearch) list() {
+	g, cs := s.group, s.constraints
+	sets := []*offerSet{cs.allowed}
+	if cs.pinned {
+		sets = s.r.offers.splitByDomain(cs.allowed, cs.keys)
 	}
 	s.options, s.listed = s.options[:0], true
-	for _, cell := range cells {
-		if h, ok := s.homeOf(st, cell, d.alone); ok {
-			s.options = append(s.options, &want{demand: d, step: st, cell: cell, home: h})
+	for _, part := range sets {
+		if t, ok := s.r.findTarget(cs, part, g.alone); ok {
+			s.options = append(s.options, &purchase{group: g, constraints: cs, offers: part, target: t})
 		}
 	}
-	slices.SortStableFunc(s.options, func(a, b *want) int {
+	slices.SortStableFunc(s.options, func(a, b *purchase) int {
 		return cmp.Or(
 			cmp.Compare(a.tier, b.tier),
 			compareBools(a.special, b.special),
 			cmp.Compare(a.cheapest.price(), b.cheapest.price()),
 			compareCapacityTypes(a.cheapest.Choice, b.cheapest.Choice),
-			cmp.Compare(s.spreadOf[a.cheapest.lane.zoneID], s.spreadOf[b.cheapest.lane.zoneID]),
+			cmp.Compare(s.r.offers.nodesInZone[a.cheapest.bucket.zoneID], s.r.offers.nodesInZone[b.cheapest.bucket.zoneID]),
 		)
 	})
 }
 
-// best returns the allowed cell that has the fewest of the pods that the demand spreads from.
-func (s *shopper) best() *want {
-	var best *want
+// best returns the allowed option whose domain has the fewest of the pods that the group's spreads count.
+func (s *newNodeSearch) best() *purchase {
+	var best *purchase
 	var fewest int32
-	for _, w := range s.options {
-		if pods, ok := s.step.crowding(spot{offer: w.cheapest}); ok && (best == nil || pods < fewest) {
-			best, fewest = w, pods
+	for _, pur := range s.options {
+		if pods, ok := s.constraints.checkDomains(location{offer: pur.cheapest}); ok && (best == nil || pods < fewest) {
+			best, fewest = pur, pods
 		}
 	}
 	return best

@@ -22,10 +22,10 @@ type seat struct {
 // seatID names a shape in AnnotationPlannedPods, whose value is a list such as "1x9k2m4p:12,7hq0w3ze:1".
 func seatID(shape *cluster.Shape) uint64 { return (shape.ID ^ shape.ID>>40) & (1<<40 - 1) }
 
-func formatSeats(slots []slot) string {
-	counts := make(map[uint64]int, len(slots))
-	for _, s := range slots {
-		counts[seatID(s.demand.shape)] += s.count
+func formatSeats(assignments []assignment) string {
+	counts := make(map[uint64]int, len(assignments))
+	for _, a := range assignments {
+		counts[seatID(a.group.shape)] += a.count
 	}
 	var text []byte
 	for _, id := range slices.Sorted(maps.Keys(counts)) {
@@ -51,7 +51,7 @@ func parseSeats(text string) iter.Seq2[uint64, int] {
 	}
 }
 
-// PlannedFor returns those of the pods that are of a kind that the claim was bought for.
+// PlannedFor returns those of the pods that have a shape that the claim was bought for.
 func PlannedFor(claim *v1.NodeClaim, pods []*cluster.Pod) []*cluster.Pod {
 	planned := maps.Collect(parseSeats(claim.Annotations[v1.AnnotationPlannedPods]))
 	var found []*cluster.Pod
@@ -63,19 +63,19 @@ func PlannedFor(claim *v1.NodeClaim, pods []*cluster.Pod) []*cluster.Pod {
 	return found
 }
 
-// reserve holds seats: first for nominations, and then for the pods that each claim was bought for.
-func (r *run) reserve() {
-	if len(r.open) == 0 {
+// reserveSeats holds seats: first for nominations, and then for the pods that each claim was bought for.
+func (r *run) reserveSeats() {
+	if len(r.p.nodes.open) == 0 {
 		return
 	}
 	nominated := r.reserveNominations()
-	byID := map[uint64][]*demand{}
-	for _, d := range r.demands {
-		byID[seatID(d.shape)] = append(byID[seatID(d.shape)], d)
+	byID := map[uint64][]*podGroup{}
+	for _, g := range r.groups {
+		byID[seatID(g.shape)] = append(byID[seatID(g.shape)], g)
 	}
 	// A node that is being seated is served first, since its pods can start at once. Nodes that have long been
 	// open come last: the pods that they were bought for have most likely come and gone.
-	order := slices.Clone(r.open)
+	order := slices.Clone(r.p.nodes.open)
 	rank := func(n *node) int {
 		switch {
 		case n.running:
@@ -97,9 +97,9 @@ func (r *run) reserve() {
 					count--
 				}
 			}
-			for _, d := range byID[id] {
-				if held := r.room(n, d, r.required(d), min(count, d.left-d.reserved)); held > 0 {
-					r.hold(d, &seat{node: n, count: held})
+			for _, g := range byID[id] {
+				if held := r.room(n, g, r.required(g), min(count, g.left-g.reserved)); held > 0 {
+					r.holdSeat(g, &seat{node: n, count: held})
 					count -= held
 				}
 			}
@@ -110,14 +110,14 @@ func (r *run) reserve() {
 func (r *run) reserveNominations() map[*node][]*cluster.Pod {
 	var byName map[string]*node
 	nominated := map[*node][]*cluster.Pod{}
-	for _, d := range r.demands {
-		for _, pod := range d.pods {
+	for _, g := range r.groups {
+		for _, pod := range g.pods {
 			if pod.Status.NominatedNodeName == "" || pod.Spec.NodeName != "" {
 				continue
 			}
 			if byName == nil {
-				byName = make(map[string]*node, len(r.open))
-				for _, n := range r.open {
+				byName = make(map[string]*node, len(r.p.nodes.open))
+				for _, n := range r.p.nodes.open {
 					byName[n.name] = n
 				}
 			}
@@ -126,11 +126,11 @@ func (r *run) reserveNominations() map[*node][]*cluster.Pod {
 				continue
 			}
 			// Pods that were preempted for this one are on their way out.
-			free := r.berthOf(n).free.Add(n.terminating, 1)
-			fits := r.room(n, d, r.required(d), 1) > 0
+			free := r.usageOf(n).free.Add(n.terminating, 1)
+			fits := r.room(n, g, r.required(g), 1) > 0
 			free.Add(n.terminating, -1)
 			if fits {
-				r.hold(d, &seat{node: n, count: 1, pods: []*cluster.Pod{pod}})
+				r.holdSeat(g, &seat{node: n, count: 1, pods: []*cluster.Pod{pod}})
 				nominated[n] = append(nominated[n], pod)
 			}
 		}
@@ -138,29 +138,29 @@ func (r *run) reserveNominations() map[*node][]*cluster.Pod {
 	return nominated
 }
 
-func (r *run) hold(d *demand, s *seat) {
-	b := r.occupy(s.node, d, r.required(d), s.count)
-	for _, counter := range d.marks {
-		b.entry(counter).waiting += int32(s.count)
+func (r *run) holdSeat(g *podGroup, s *seat) {
+	u := r.occupy(s.node, g, r.required(g), s.count)
+	for _, counter := range g.countedIn {
+		u.entry(counter).waiting += int32(s.count)
 	}
-	d.seats = append(d.seats, s)
-	d.reserved += s.count
+	g.seats = append(g.seats, s)
+	g.reserved += s.count
 }
 
-// seatQueues groups a demand's unused seats by their domains.
-func (r *run) seatQueues(d *demand) [][]*seat {
+// seatQueues groups a podGroup's unused seats by their domains.
+func (r *run) seatQueues(g *podGroup) [][]*seat {
 	var queues [][]*seat
 	var index map[uint64]int
-	for _, s := range d.seats {
+	for _, s := range g.seats {
 		if s.count == 0 {
 			continue
 		}
 		if index == nil {
 			index = map[uint64]int{}
 		}
-		st := r.required(d)
-		sig := signature(st.axes, spot{node: s.node})
-		if len(st.company) > 0 {
+		cs := r.required(g)
+		sig := domainHash(cs.keys, location{node: s.node})
+		if len(cs.hostAffinities) > 0 {
 			sig = uint64(s.node.index)
 		}
 		if _, ok := index[sig]; !ok {
@@ -172,18 +172,18 @@ func (r *run) seatQueues(d *demand) [][]*seat {
 }
 
 // takeSeat uses a seat that the required rules allow. Preferences were weighed when the node was bought.
-func (r *run) takeSeat(d *demand, queues [][]*seat) bool {
-	if d.reserved == 0 {
+func (r *run) takeSeat(g *podGroup, queues [][]*seat) bool {
+	if g.reserved == 0 {
 		return false
 	}
-	st := r.required(d)
+	cs := r.required(g)
 	best, fewest := -1, int32(0)
 	for i, queue := range queues {
 		if len(queue) == 0 {
 			continue
 		}
 		n := queue[0].node
-		if pods, ok := st.crowding(spot{node: n}); ok && (best < 0 || pods < fewest) && r.accompanied(&n.berth.load, n, st) {
+		if pods, ok := cs.checkDomains(location{node: n}); ok && (best < 0 || pods < fewest) && r.meetsHostAffinity(&n.usage.nodeLoad, n, cs) {
 			best, fewest = i, pods
 		}
 	}
@@ -192,70 +192,73 @@ func (r *run) takeSeat(d *demand, queues [][]*seat) bool {
 	}
 	s := queues[best][0]
 	n := s.count
-	if len(st.checks) > 0 {
+	if len(cs.checks) > 0 {
 		n = 1
 	}
-	if r.sit(d, s, n); s.count == 0 {
+	r.sit(g, s, n)
+	if s.count == 0 {
 		queues[best] = queues[best][1:]
 	}
 	return true
 }
 
-func (r *run) sit(d *demand, s *seat, n int) {
-	st := r.required(d)
-	b := s.node.berth
+func (r *run) sit(g *podGroup, s *seat, n int) {
+	cs := r.required(g)
+	u := s.node.usage
 	if s.pods != nil {
-		b.slots = append(b.slots, slot{demand: d, step: st, count: n, pods: s.pods})
+		u.assignments = append(u.assignments, assignment{group: g, constraints: cs, count: n, pods: s.pods})
 	} else {
-		b.record(d, st, n)
+		u.record(g, cs, n)
 	}
-	for _, counter := range d.marks {
-		b.entry(counter).waiting -= int32(n)
+	for _, counter := range g.countedIn {
+		u.entry(counter).waiting -= int32(n)
 	}
-	r.count(d, spot{node: s.node}, n)
-	d.left, d.reserved, s.count = d.left-n, d.reserved-n, s.count-n
+	r.count(g, location{node: s.node}, n)
+	g.left, g.reserved, s.count = g.left-n, g.reserved-n, s.count-n
 }
 
-// sitDown fills the seats before any other pod is placed.
+// fillSeats fills the seats before any other pod is placed.
 //
 // Spreads and affinities depend on the order of arrival, and the order that an earlier pass found may be lost.
 // On a node that is still on its way the seat is trusted all the same. It is checked once the node can take pods.
-func (r *run) sitDown() {
+func (r *run) fillSeats() {
 	for moved := true; moved; {
 		moved = false
-		for _, d := range r.demands {
-			for queues := r.seatQueues(d); r.takeSeat(d, queues); {
+		for _, g := range r.groups {
+			for queues := r.seatQueues(g); r.takeSeat(g, queues); {
 				moved = true
 			}
 		}
 	}
-	for _, d := range r.demands {
-		for _, s := range d.seats {
-			at := spot{node: s.node}
-			broken := func(c check) bool { return (c.kind == avoid || c.tally.axis.domain(at) == absent) && !c.passes(at) }
-			for s.count > 0 && !s.node.host.Initialized() && !slices.ContainsFunc(r.required(d).checks, broken) {
-				r.sit(d, s, 1)
+	for _, g := range r.groups {
+		for _, s := range g.seats {
+			at := location{node: s.node}
+			broken := func(c domainCheck) bool {
+				return (c.kind == ruleAntiAffinity || c.counts.key.domain(at) == absent) && !c.passes(at)
+			}
+			for s.count > 0 && !s.node.host.Initialized() && !slices.ContainsFunc(r.required(g).checks, broken) {
+				r.sit(g, s, 1)
 			}
 		}
 	}
 }
 
-// release gives up the seats that could not be used, and reports whether there were any.
-func (r *run) release() bool {
-	var freed []*berth
-	for _, d := range r.demands {
-		for _, s := range d.seats {
+// releaseSeats gives up the seats that could not be used, and reports whether there were any.
+func (r *run) releaseSeats() bool {
+	var freed []*nodeUsage
+	for _, g := range r.groups {
+		for _, s := range g.seats {
 			if s.count > 0 {
-				s.node.berth.free.Add(d.size, s.count)
-				freed = append(freed, s.node.berth)
+				s.node.usage.free.Add(g.size, s.count)
+				freed = append(freed, s.node.usage)
 			}
 		}
-		d.seats, d.reserved = nil, 0
+		g.seats, g.reserved = nil, 0
 	}
-	for _, b := range freed {
-		b.counts = b.counts[:0]
-		for _, s := range b.slots {
-			b.mark(s.demand, s.step, s.count)
+	for _, u := range freed {
+		u.counts = u.counts[:0]
+		for _, a := range u.assignments {
+			u.addCounts(a.group, a.constraints, a.count)
 		}
 	}
 	return len(freed) > 0

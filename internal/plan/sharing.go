@@ -12,7 +12,7 @@ import (
 	"github.com/joinery-sh/joinery/internal/cluster"
 )
 
-// stuckTerminating is how long past its grace period a pod is no longer expected to give up its claims soon.
+// stuckTerminating is how long past its grace period a pod is no longer expected to give up its claims soon. It is a round figure.
 const stuckTerminating = 5 * time.Minute
 
 // claimUse is how several pods use one volume claim. It is zero for a claim that only one pod mounts.

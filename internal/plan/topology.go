@@ -9,11 +9,26 @@ import (
 	"github.com/joinery-sh/joinery/internal/plan/pack"
 )
 
-// axis divides nodes and offers into the domains of one label.
-type axis struct {
+// keyIndex holds the topology keys that rules have used so far.
+type keyIndex struct {
+	byID map[topologyKeyID]*topologyKey
+	all  []*topologyKey
+}
+
+// topologyState is where the pods that rules count are, during one run.
+type topologyState struct {
+	byDomain  map[*podSet][]*domainCounts // for rules about zones and other labels
+	byHost    []hostCounts                // for rules about single nodes
+	hostIDs   map[*podSet]int32
+	domains   map[*topologyKey][]int32 // cached by domainsOf
+	reachable constraint.Bits          // cached by reachable
+}
+
+// topologyKey divides nodes and offers into the domains of one label.
+type topologyKey struct {
 	id      int
-	key     string
-	filter  *placement // nil for every node
+	label   string
+	filter  *nodeFilter // nil for every node
 	names   []string
 	ids     map[string]int32
 	ofNode  []int32 // a domain, or absent
@@ -21,149 +36,150 @@ type axis struct {
 	nodes   []int32 // how many each domain has
 }
 
-type axisKey struct {
+type topologyKeyID struct {
 	key    string
-	filter *placement
+	filter *nodeFilter
 }
 
-func (p *planner) axisOf(r *rule) *axis {
-	key := axisKey{constraint.Canonical(r.key), r.filter}
-	if a := p.axes[key]; a != nil {
-		return a
+func (p *planner) topologyKeyOf(r *topologyRule) *topologyKey {
+	key := topologyKeyID{constraint.Canonical(r.key), r.filter}
+	if tk := p.keys.byID[key]; tk != nil {
+		return tk
 	}
-	c := p.column(key.key)
-	a := &axis{
-		id: len(p.axisList), key: key.key, filter: r.filter,
+	c := p.offers.column(key.key)
+	tk := &topologyKey{
+		id: len(p.keys.all), label: key.key, filter: r.filter,
 		names: slices.Clone(c.values), ids: map[string]int32{}, ofOffer: c.ofOffer, nodes: make([]int32, len(c.values)),
 	}
-	for id, name := range a.names {
-		a.ids[name] = int32(id)
+	for id, name := range tk.names {
+		tk.ids[name] = int32(id)
 	}
-	if a.filter != nil {
-		a.ofOffer = slices.Repeat([]int32{absent}, len(p.offers))
-		for i := range p.offersOf(a.filter).All() {
-			a.ofOffer[i] = c.ofOffer[i]
+	if tk.filter != nil {
+		tk.ofOffer = slices.Repeat([]int32{absent}, len(p.offers.all))
+		for i := range p.offers.admittedBy(tk.filter).All() {
+			tk.ofOffer[i] = c.ofOffer[i]
 		}
 	}
-	for _, n := range p.nodes {
-		d := a.locate(n)
-		if a.ofNode = append(a.ofNode, d); d != absent {
-			a.nodes[d]++
+	for _, n := range p.nodes.all {
+		d := tk.locate(n)
+		tk.ofNode = append(tk.ofNode, d)
+		if d != absent {
+			tk.nodes[d]++
 		}
 	}
-	p.axes[key], p.axisList = a, append(p.axisList, a)
-	return a
+	p.keys.byID[key], p.keys.all = tk, append(p.keys.all, tk)
+	return tk
 }
 
 // locate returns a node's domain, which may be a new one.
-func (a *axis) locate(n *node) int32 {
-	name, ok := n.label(a.key)
-	if !ok || n.gone || a.filter != nil && !a.filter.admits(n) {
+func (tk *topologyKey) locate(n *node) int32 {
+	name, ok := n.label(tk.label)
+	if !ok || n.gone || tk.filter != nil && !tk.filter.admits(n) {
 		return absent
 	}
-	id, known := a.ids[name]
+	id, known := tk.ids[name]
 	if !known {
-		id = int32(len(a.names))
-		a.ids[name], a.names, a.nodes = id, append(a.names, name), append(a.nodes, 0)
+		id = int32(len(tk.names))
+		tk.ids[name], tk.names, tk.nodes = id, append(tk.names, name), append(tk.nodes, 0)
 	}
 	return id
 }
 
-// spot is a node or an offer: anything that lies in a domain.
-type spot struct {
+// location is an existing node or an offer. Exactly one field is set.
+type location struct {
 	node  *node
 	offer *offer
 }
 
-func (a *axis) domain(at spot) int32 {
+func (tk *topologyKey) domain(at location) int32 {
 	if at.node != nil {
-		return a.ofNode[at.node.index]
+		return tk.ofNode[at.node.index]
 	}
-	return a.ofOffer[at.offer.index]
+	return tk.ofOffer[at.offer.index]
 }
 
-// signature is the same for spots that no axis tells apart.
-func signature(axes []*axis, at spot) uint64 {
+// domainHash is equal for locations that lie in the same domain of every key. Its multiplier is the usual 2^64 divided by the golden ratio.
+func domainHash(keys []*topologyKey, at location) uint64 {
 	var sum uint64
-	for _, a := range axes {
-		sum = sum*0x9e3779b97f4a7c15 + uint64(a.domain(at)+2)
+	for _, tk := range keys {
+		sum = sum*0x9e3779b97f4a7c15 + uint64(tk.domain(at)+2)
 	}
 	return sum
 }
 
-type cellsKey struct {
+type splitKey struct {
 	set  *offerSet
-	axes string
+	keys string
 }
 
-// cellsOf splits a set of offers so that each part lies in one domain of every axis.
-func (p *planner) cellsOf(set *offerSet, axes []*axis) []*offerSet {
-	key := cellsKey{set: set}
-	for _, a := range axes {
-		key.axes += strconv.Itoa(a.id) + " "
+// splitByDomain splits a set of offers so that each part lies in one domain of every key.
+func (x *offerIndex) splitByDomain(set *offerSet, keys []*topologyKey) []*offerSet {
+	key := splitKey{set: set}
+	for _, tk := range keys {
+		key.keys += strconv.Itoa(tk.id) + " "
 	}
-	cells, ok := p.cells[key]
+	sets, ok := x.splits[key]
 	if ok {
-		return cells
+		return sets
 	}
 	var parts []constraint.Bits
 	index := map[uint64]int{}
 	for i := range set.All() {
-		sig := signature(axes, spot{offer: &p.offers[i]})
+		sig := domainHash(keys, location{offer: &x.all[i]})
 		if _, seen := index[sig]; !seen {
-			index[sig], parts = len(parts), append(parts, constraint.NewBits(len(p.offers)))
+			index[sig], parts = len(parts), append(parts, constraint.NewBits(len(x.all)))
 		}
 		parts[index[sig]].Add(i)
 	}
 	for _, part := range parts {
-		cells = append(cells, p.intern(part))
+		sets = append(sets, x.intern(part))
 	}
-	p.cells[key] = cells
-	return cells
+	x.splits[key] = sets
+	return sets
 }
 
-// tally is how many members of a census each domain of an axis has, during one run.
-type tally struct {
-	axis    *axis
-	counts  []int32
-	total   int32
-	domains []int32 // those that a spread takes its minimum over
-	least   int32   // that minimum, or -1 if it must be worked out again
-	hard    bool    // a required rule reads it
-	binding bool    // an affinity or anti-affinity reads it, so its members must say where they go
+// domainCounts is how many members of a podSet each domain of a topology key has, during one run.
+type domainCounts struct {
+	key      *topologyKey
+	pods     []int32
+	total    int32
+	domains  []int32 // those that a spread takes its minimum over
+	least    int32   // that minimum, or -1 if it must be worked out again
+	hard     bool    // a required rule reads it
+	affinity bool    // an affinity or anti-affinity reads it, so its members must say where they go
 }
 
-func (r *run) tallyOf(rl *rule) *tally {
-	a := r.axisOf(rl)
-	for _, t := range r.tallies[rl.census] {
-		if t.axis == a {
-			return t
+func (r *run) domainCountsOf(rl *topologyRule) *domainCounts {
+	tk := r.p.topologyKeyOf(rl)
+	for _, dc := range r.topology.byDomain[rl.pods] {
+		if dc.key == tk {
+			return dc
 		}
 	}
-	t := &tally{axis: a, counts: make([]int32, len(a.names)), least: -1}
-	for i, n := range rl.census.counts() {
-		if d := a.ofNode[i]; d != absent {
-			t.counts[d] += n
-			t.total += n
+	dc := &domainCounts{key: tk, pods: make([]int32, len(tk.names)), least: -1}
+	for i, n := range rl.pods.counts() {
+		if d := tk.ofNode[i]; d != absent {
+			dc.pods[d] += n
+			dc.total += n
 		}
 	}
-	if rl.kind == spread {
-		t.domains = r.domainsOf(a)
+	if rl.kind == ruleSpread {
+		dc.domains = r.domainsOf(tk)
 	}
-	r.tallies[rl.census] = append(r.tallies[rl.census], t)
-	return t
+	r.topology.byDomain[rl.pods] = append(r.topology.byDomain[rl.pods], dc)
+	return dc
 }
 
 // domainsOf returns the domains that kube-scheduler will see, or may once this run's launches are up.
 // A domain in which there is no node, and none can be launched for any of the pods, blocks nothing.
-func (r *run) domainsOf(a *axis) []int32 {
-	if domains, ok := r.domains[a]; ok {
+func (r *run) domainsOf(tk *topologyKey) []int32 {
+	if domains, ok := r.topology.domains[tk]; ok {
 		return domains
 	}
-	nodes := slices.Clone(a.nodes)
-	if !r.noLaunches && slices.Contains(nodes, 0) {
+	nodes := slices.Clone(tk.nodes)
+	if !r.request.noLaunches && slices.Contains(nodes, 0) {
 		for i := range r.reachable().All() {
-			if d := a.ofOffer[i]; d != absent {
+			if d := tk.ofOffer[i]; d != absent {
 				nodes[d]++
 			}
 		}
@@ -174,93 +190,93 @@ func (r *run) domainsOf(a *axis) []int32 {
 			domains = append(domains, int32(d))
 		}
 	}
-	r.domains[a] = domains
+	r.topology.domains[tk] = domains
 	return domains
 }
 
 // reachable returns at least every offer that this run could buy.
 func (r *run) reachable() constraint.Bits {
-	if r.reach != nil {
-		return r.reach
+	if r.topology.reachable != nil {
+		return r.topology.reachable
 	}
 	smallest := map[*offerSet]pack.Size{}
-	for _, d := range r.demands {
-		set := r.offersOf(d.profile.required.fresh)
+	for _, g := range r.groups {
+		set := r.offers.admittedBy(g.rules.required.fresh)
 		if smallest[set] == nil {
-			smallest[set] = slices.Clone(d.size)
+			smallest[set] = slices.Clone(g.size)
 		}
-		for i, amount := range d.size {
+		for i, amount := range g.size {
 			smallest[set][i] = min(smallest[set][i], amount)
 		}
 	}
-	r.reach = constraint.NewBits(len(r.offers))
+	r.topology.reachable = constraint.NewBits(len(r.offers.all))
 	for set, size := range smallest {
-		for i := range set.Clone().And(r.sellable).And(r.affordable().Bits).AndNot(r.reach).All() {
-			if size.Fits(r.offers[i].room) {
-				r.reach.Add(i)
+		for i := range set.Clone().And(r.offers.launchable).And(r.affordable().Bits).AndNot(r.topology.reachable).All() {
+			if size.Fits(r.offers.all[i].room) {
+				r.topology.reachable.Add(i)
 			}
 		}
 	}
-	return r.reach
+	return r.topology.reachable
 }
 
-func (t *tally) add(at spot, n int) {
-	if d := t.axis.domain(at); d != absent {
-		t.counts[d] += int32(n)
-		t.total += int32(n)
-		t.least = -1
+func (dc *domainCounts) add(at location, n int) {
+	if d := dc.key.domain(at); d != absent {
+		dc.pods[d] += int32(n)
+		dc.total += int32(n)
+		dc.least = -1
 	}
 }
 
-func (t *tally) minimum() int32 {
-	if t.least < 0 {
-		t.least = math.MaxInt32
-		for _, d := range t.domains {
-			t.least = min(t.least, t.counts[d])
+func (dc *domainCounts) minimum() int32 {
+	if dc.least < 0 {
+		dc.least = math.MaxInt32
+		for _, d := range dc.domains {
+			dc.least = min(dc.least, dc.pods[d])
 		}
 	}
-	return t.least
+	return dc.least
 }
 
-// check is a rule about domains, applied to one class of pod.
-type check struct {
-	*rule
-	tally *tally
-	self  bool // the pod is itself counted
+// domainCheck is a rule about domains, applied to one group.
+type domainCheck struct {
+	*topologyRule
+	counts *domainCounts
+	self   bool // the pod is itself counted
 	// byDaemon is set on an affinity that a DaemonSet meets on every new node that the pod may use.
 	byDaemon bool
 }
 
-func (c *check) passes(at spot) bool {
-	t := c.tally
-	d := t.axis.domain(at)
+func (c *domainCheck) passes(at location) bool {
+	dc := c.counts
+	d := dc.key.domain(at)
 	switch {
 	case d == absent:
-		return c.kind == avoid
-	case c.kind == avoid:
-		return t.counts[d] == 0
-	case c.kind == attract:
-		return t.counts[d] > 0 || t.total == 0 && c.self || c.byDaemon && at.offer != nil
+		return c.kind == ruleAntiAffinity
+	case c.kind == ruleAntiAffinity:
+		return dc.pods[d] == 0
+	case c.kind == ruleAffinity:
+		return dc.pods[d] > 0 || dc.total == 0 && c.self || c.byDaemon && at.offer != nil
 	}
-	after := t.counts[d]
+	after := dc.pods[d]
 	if c.self {
 		after++
 	}
-	if int32(len(t.domains)) >= max(c.minDomains, 1) {
-		after -= t.minimum()
+	if int32(len(dc.domains)) >= max(c.minDomains, 1) {
+		after -= dc.minimum()
 	}
 	return after <= c.maxSkew
 }
 
-// crowding reports whether a pod may go to a spot, and how many of the pods that it spreads from are there.
-func (st *step) crowding(at spot) (pods int32, ok bool) {
-	for i := range st.checks {
-		c := &st.checks[i]
+// checkDomains reports whether a pod may go to a location, and how many of the pods that its spreads count are there.
+func (cs *constraints) checkDomains(at location) (pods int32, ok bool) {
+	for i := range cs.checks {
+		c := &cs.checks[i]
 		if !c.passes(at) {
 			return 0, false
 		}
-		if c.kind == spread {
-			pods += c.tally.counts[c.tally.axis.domain(at)]
+		if c.kind == ruleSpread {
+			pods += c.counts.pods[c.counts.key.domain(at)]
 		}
 	}
 	return pods, true

@@ -16,6 +16,15 @@ import (
 	"github.com/joinery-sh/joinery/internal/constraint"
 )
 
+// volumeIndex holds what is known of the volumes of the pods to be planned.
+type volumeIndex struct {
+	claimUses    map[types.NamespacedName]claimUse
+	driverLabels map[string]driverLabels // by pool
+	needs        map[string]*volumeNeeds // by key
+	byPod        map[*corev1.Pod]*volumeNeeds
+	none         *volumeNeeds
+}
+
 // volumeNeeds is what a pod's volumes ask of its node. Equal ones are shared.
 type volumeNeeds struct {
 	key      string
@@ -34,12 +43,12 @@ type volume struct {
 
 func (p *planner) volumesOf(pod *cluster.Pod) *volumeNeeds {
 	if len(pod.Spec.Volumes) == 0 {
-		return p.noVolumes
+		return p.volumes.none
 	}
-	if p.podNeeds[pod.Pod] == nil {
-		p.podNeeds[pod.Pod] = p.needsOf(slices.Collect(p.podVolumes(pod)))
+	if p.volumes.byPod[pod.Pod] == nil {
+		p.volumes.byPod[pod.Pod] = p.needsOf(slices.Collect(p.podVolumes(pod)))
 	}
-	return p.podNeeds[pod.Pod]
+	return p.volumes.byPod[pod.Pod]
 }
 
 func (p *planner) needsOf(volumes []volume) *volumeNeeds {
@@ -47,7 +56,7 @@ func (p *planner) needsOf(volumes []volume) *volumeNeeds {
 	for _, v := range volumes {
 		key += fmt.Sprintf("%s|%s|%t|%d;", v.terms, v.driver, v.fault != "", v.sharedID)
 	}
-	needs := p.volumes[key]
+	needs := p.volumes.needs[key]
 	if needs != nil {
 		return needs
 	}
@@ -61,7 +70,7 @@ func (p *planner) needsOf(volumes []volume) *volumeNeeds {
 			needs.faulty, needs.terms = true, nil
 		}
 	}
-	p.volumes[key] = needs
+	p.volumes.needs[key] = needs
 	return needs
 }
 
@@ -69,8 +78,9 @@ func distinct(terms constraint.Terms) constraint.Terms {
 	seen := map[string]bool{}
 	return slices.DeleteFunc(terms, func(rs constraint.Requirements) bool {
 		name := rs.String()
-		defer func() { seen[name] = true }()
-		return seen[name]
+		repeated := seen[name]
+		seen[name] = true
+		return repeated
 	})
 }
 
@@ -87,7 +97,7 @@ func (p *planner) podVolumes(pod *cluster.Pod) iter.Seq[volume] {
 				claim.Spec.VolumeName = ""
 			}
 			v := p.resolve(key.Name, claim)
-			use := p.claimUses[key]
+			use := p.volumes.claimUses[key]
 			v.sharedID = use.sharedID
 			if v.fault == "" && use.holder != nil && use.holder != pod.Pod {
 				v.fault = "is ReadWriteOncePod, and pod " + use.holder.Name + " uses it"

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -19,7 +20,6 @@ import (
 	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/catalog"
 	"github.com/joinery-sh/joinery/internal/cause"
-	"github.com/joinery-sh/joinery/internal/cluster"
 	"github.com/joinery-sh/joinery/internal/constraint"
 	"github.com/joinery-sh/joinery/internal/doctor/evidence"
 	"github.com/joinery-sh/joinery/internal/plan"
@@ -32,20 +32,6 @@ func poolRequirements(p evidence.NodePool) constraint.Requirements {
 
 func requestsOf(spec corev1.PodSpec) corev1.ResourceList {
 	return resourcehelper.PodRequests(&corev1.Pod{Spec: spec}, resourcehelper.PodResourcesOptions{})
-}
-
-// suits reports whether a node of the pool could have the labels that the pod requires.
-func suits(p evidence.NodePool, spec corev1.PodSpec) bool {
-	offered := poolRequirements(p).And(constraint.FromLabels(p.Spec.Template.Metadata.Labels)...).
-		And(constraint.NewRequirement(v1.LabelNodePool, corev1.NodeSelectorOpIn, p.Name))
-	return slices.ContainsFunc(constraint.ForPod(spec.NodeSelector, spec.Affinity), func(term constraint.Requirements) bool {
-		return !slices.ContainsFunc(term, func(want constraint.Requirement) bool {
-			if have, ok := offered.Get(want.Key); ok {
-				return !have.And(want).Satisfiable()
-			}
-			return !setAtLaunch(want.Key) && !want.Allows("", false)
-		})
-	})
 }
 
 var stockCatalog = sync.OnceValue(func() *catalog.Catalog { return ec2list.Catalog(nil, nil) })
@@ -124,22 +110,16 @@ func azureSizes(requirements constraint.Requirements) []*catalog.InstanceType {
 	return types
 }
 
-// anyHolds reports whether one of the types has room for the requests.
+// anyHolds reports whether one of the types has room for the requests. A node class's maxPods overrides the types' own.
 func (q *inquiry) anyHolds(types []*catalog.InstanceType, requests corev1.ResourceList) bool {
-	return slices.ContainsFunc(types, func(t *catalog.InstanceType) bool {
-		for name, amount := range requests {
-			have := t.Allocatable[name]
-			for _, c := range q.Classes {
-				if name == corev1.ResourcePods && c.Spec.Kubelet.MaxPods != nil {
-					have.Set(int64(*c.Spec.Kubelet.MaxPods))
-				}
-			}
-			if name != corev1.ResourceEphemeralStorage && amount.Cmp(have) > 0 {
-				return false
-			}
+	rest, podsFit := maps.Clone(requests), true
+	for _, c := range q.Classes {
+		if most := c.Spec.Kubelet.MaxPods; most != nil {
+			podsFit = requests.Pods().Value() <= int64(*most)
+			delete(rest, corev1.ResourcePods)
 		}
-		return true
-	})
+	}
+	return podsFit && len(plan.TypesHolding(types, rest)) > 0
 }
 
 // A demand is a pod that needs a node, or a workload that stands for one.
@@ -178,24 +158,24 @@ func (q *inquiry) demands(settled map[string]bool) []demand {
 
 // planRefusals asks why the pools in the evidence would launch nothing for its waiting pods.
 func (q *inquiry) planRefusals(settled map[string]bool) []Finding {
-	pools := where(q.NodePools, func(p evidence.NodePool) bool { return p.Form > evidence.Row })
 	// A paste that shows a launch is about what came after.
 	if len(q.NodePools) == 0 || !q.live && (q.has(notLaunched) || q.has(notRegistered) || q.has(poolNotReady) || q.has(notInitialized)) {
 		return nil
 	}
 	demands := q.demands(settled)
-	var findings []Finding
 	if len(demands) == 0 && len(settled) == 0 && q.has(podsPending) && !q.live &&
-		!slices.ContainsFunc(q.NodePools, func(p evidence.NodePool) bool { return !q.atLimit(p, nil) }) {
+		!slices.ContainsFunc(q.partial().Pools, func(p plan.PartialPool) bool { return !p.AtLimit(nil) }) {
 		f := q.limitReached(q.NodePools[0].Name)
 		return []Finding{f.about(q.observe(podsPending).Subjects...)}
 	}
-	if len(pools) < len(q.NodePools) {
+	if len(demands) == 0 || slices.ContainsFunc(q.NodePools, func(p evidence.NodePool) bool { return p.Form <= evidence.Row }) {
 		return nil
 	}
+	known := q.partial()
+	var findings []Finding
 	var rest []demand
 	for _, d := range demands {
-		if f, ok := q.refuseByPools(d, pools); ok {
+		if f, ok := q.refuseByPools(d, known); ok {
 			f.Subjects, f.Predicted = append([]string{d.subject}, f.Subjects...), !d.waiting
 			findings = append(findings, f)
 		} else {
@@ -203,74 +183,45 @@ func (q *inquiry) planRefusals(settled map[string]bool) []Finding {
 		}
 	}
 	if len(rest) > 0 && q.onEKS() {
-		findings = append(findings, q.refuseByPlanner(rest, pools)...)
+		findings = append(findings, q.refuseByPlanner(rest, known)...)
 	}
 	return findings
 }
 
-// refuseByPools gives the reasons that need no instance types, and that the planner leaves to
-// facts which files lack: what the pools use now, and the domains that other autoscalers count.
-func (q *inquiry) refuseByPools(d demand, pools []evidence.NodePool) (Finding, bool) {
-	spec := d.pod.Spec
-	labelled := where(pools, func(p evidence.NodePool) bool { return suits(p, spec) })
-	usable := where(labelled, func(p evidence.NodePool) bool {
-		_, refused := constraint.Untolerated(p.Spec.Template.Spec.Taints, spec.Tolerations)
-		return !refused
-	})
-	switch {
-	case len(labelled) == 0:
+// refuseByPools cites the evidence for a refusal that the planner can give without a catalogue.
+func (q *inquiry) refuseByPools(d demand, known plan.Partial) (Finding, bool) {
+	var volumeZone string
+	zones := zonesAmong(q.volumesOf(d.pod))
+	if len(zones) == 1 {
+		volumeZone = zones[0].zone
+	}
+	r, refused := known.Explain(&d.pod.Spec, volumeZone)
+	if !refused {
+		return Finding{}, false
+	}
+	pool, offered := q.NodePools[r.Pool], strings.Join(r.Zones, ", ")
+	switch r.Cause {
+	case cause.NoInstanceTypeFits:
 		// A pod that no pool is meant for may be meant for nodes that no pool makes.
-		return found("", "No pool offers what the pod requires: "+constraint.ForPod(spec.NodeSelector, spec.Affinity).String(), Fix{},
-			d.pod.At(append(d.spec, "nodeSelector")...), pools[0].At("spec", "template", "spec", "requirements")).
-			because(cause.NoInstanceTypeFits).warningIf(d.waiting && q.has(nodeNotReady)), true
-	case len(usable) == 0:
-		t, _ := constraint.Untolerated(labelled[0].Spec.Template.Spec.Taints, spec.Tolerations)
-		f := q.untolerated(evidence.Pod{}, labelled[0].Name, t)
-		f.Fix.Edits = d.pod.Doc().Append(fmt.Sprintf("{key: %q, operator: Exists}", t.Key), append(d.spec, "tolerations")...)
-		f.Evidence = []evidence.Ref{labelled[0].Quote(t.Key, "spec", "template", "spec", "taints"), d.pod.At(append(d.spec, "tolerations")...)}
+		return found("", "No pool offers what the pod requires: "+constraint.ForPod(d.pod.Spec.NodeSelector, d.pod.Spec.Affinity).String(), Fix{},
+			d.pod.At(append(d.spec, "nodeSelector")...), pool.At("spec", "template", "spec", "requirements")).
+			because(r.Cause).warningIf(d.waiting && q.has(nodeNotReady)), true
+	case cause.TaintNotTolerated:
+		f := q.untolerated(evidence.Pod{}, pool.Name, r.Taint)
+		f.Fix.Edits = d.pod.Doc().Append(fmt.Sprintf("{key: %q, operator: Exists}", r.Taint.Key), append(d.spec, "tolerations")...)
+		f.Evidence = []evidence.Ref{pool.Quote(r.Taint.Key, "spec", "template", "spec", "taints"), d.pod.At(append(d.spec, "tolerations")...)}
 		return f, true
+	case cause.PoolLimitReached:
+		return q.limitReached(pool.Name), true
+	case cause.VolumeZoneUnavailable:
+		return found("", fmt.Sprintf("A volume ties the pod to %s, but its pools launch only in %s", volumeZone, offered),
+			fix(fmt.Sprintf("Let a pool launch in %s, with a subnet there, or restore the volume in a zone that the pool has.", volumeZone)),
+			zones[0].ref, pool.Quote("zone", "spec", "template", "spec", "requirements")).because(r.Cause), true
+	default:
+		return found(pool.Subject(), "The pod spreads over more zones than its pools launch in: "+offered, Fix{},
+			d.pod.At(append(d.spec, "topologySpreadConstraints")...), pool.Quote("zone", "spec", "template", "spec", "requirements")).
+			because(r.Cause).warningIf(!d.waiting), true
 	}
-	if able := where(usable, func(p evidence.NodePool) bool { return q.mayHold(p, spec) }); len(able) > 0 {
-		usable = able
-	}
-	if !slices.ContainsFunc(usable, func(p evidence.NodePool) bool { return !q.atLimit(p, requestsOf(spec)) }) {
-		return q.limitReached(usable[0].Name), true
-	}
-	offered := q.zonesOffered(usable)
-	if zones := zonesAmong(q.volumesOf(d.pod)); len(zones) == 1 && offered != nil && !slices.Contains(offered, zones[0].zone) {
-		zone := zones[0].zone
-		return found("", fmt.Sprintf("A volume ties the pod to %s, but its pools launch only in %s", zone, strings.Join(offered, ", ")),
-			fix(fmt.Sprintf("Let a pool launch in %s, with a subnet there, or restore the volume in a zone that the pool has.", zone)),
-			zones[0].ref, usable[0].Quote("zone", "spec", "template", "spec", "requirements")).because(cause.VolumeZoneUnavailable), true
-	}
-	pinned := strings.Contains(constraint.ForPod(spec.NodeSelector, spec.Affinity).String(), "/zone")
-	for _, spread := range spec.TopologySpreadConstraints {
-		all := q.zonesOffered(pools)
-		wider := all == nil || len(all) > len(offered) || spread.MinDomains != nil && int(*spread.MinDomains) > len(offered)
-		if spread.TopologyKey == corev1.LabelTopologyZone && spread.WhenUnsatisfiable == corev1.DoNotSchedule && offered != nil && !pinned && wider {
-			return found(usable[0].Subject(), "The pod spreads over more zones than its pools launch in: "+strings.Join(offered, ", "), Fix{},
-				d.pod.At(append(d.spec, "topologySpreadConstraints")...), usable[0].Quote("zone", "spec", "template", "spec", "requirements")).
-				because(cause.TopologyDomainUnreachable).warningIf(!d.waiting), true
-		}
-	}
-	return Finding{}, false
-}
-
-// atLimit reports whether the pool's limits leave no room for the requests, or for the smallest node that would hold them.
-func (q *inquiry) atLimit(p evidence.NodePool, requests corev1.ResourceList) bool {
-	if overLimit(p, requests) != "" {
-		return true
-	}
-	types := where(q.typesMeeting(poolRequirements(p)), func(t *catalog.InstanceType) bool { return q.anyHolds([]*catalog.InstanceType{t}, requests) })
-	return len(types) > 0 && len(p.Status.Resources) > 0 && !slices.ContainsFunc(types, func(t *catalog.InstanceType) bool {
-		return overLimit(p, t.Allocatable) == "" // a little less than its capacity, so that one which just fits does
-	})
-}
-
-// mayHold reports whether the pool has a type with room for the pod, or has types that are not known.
-func (q *inquiry) mayHold(p evidence.NodePool, spec corev1.PodSpec) bool {
-	types := q.typesMeeting(poolRequirements(p))
-	return len(types) == 0 || q.anyHolds(types, requestsOf(spec))
 }
 
 // asSeen returns a class's catalogue with the memory that the claims and nodes of its pools really have.
@@ -303,87 +254,56 @@ func (q *inquiry) asSeen(listed *catalog.Catalog, class v1.NodeClassReference) *
 	return &corrected
 }
 
-// zonesOffered returns the zones that the pools launch in, or nil if one of them may use any.
-func (q *inquiry) zonesOffered(pools []evidence.NodePool) []string {
-	var offered []string
-	for _, p := range pools {
+// partial is what the evidence says about its pools, for the planner.
+func (q *inquiry) partial() plan.Partial {
+	known := plan.Partial{SetAtLaunch: setAtLaunch}
+	for _, p := range q.NodePools {
 		class, _ := q.classOf(p)
 		var zones []string
 		for _, s := range class.Status.Subnets {
 			zones = append(zones, s.Zone)
 		}
-		if r, ok := poolRequirements(p).Get(corev1.LabelTopologyZone); ok && len(zones) > 0 {
+		requirements := poolRequirements(p)
+		if r, ok := requirements.Get(corev1.LabelTopologyZone); ok && len(zones) > 0 {
 			zones = where(zones, func(zone string) bool { return r.Allows(zone, true) })
 		} else if values, listed := r.Values(); ok && listed {
 			zones = values
 		}
-		if len(distinct(zones)) == 0 {
-			return nil
-		}
-		offered = append(offered, zones...)
+		known.Pools = append(known.Pools, plan.PartialPool{NodePool: p.NodePool, Types: q.typesMeeting(requirements), Zones: distinct(zones)})
 	}
-	slices.Sort(offered)
-	return distinct(offered)
+	return known
 }
 
-// refuseByPlanner plans each pod on an empty cluster, with the built-in list of EC2's types.
-func (q *inquiry) refuseByPlanner(demands []demand, pools []evidence.NodePool) []Finding {
-	var state cluster.State
-	for _, p := range pools {
-		if slices.ContainsFunc(q.namedTypes(p), func(name string) bool { _, known := ec2Type(name); return !known }) {
+// refuseByPlanner has the pods planned with the built-in list of EC2's types.
+func (q *inquiry) refuseByPlanner(demands []demand, known plan.Partial) []Finding {
+	catalogs := map[v1.NodeClassReference]*catalog.Catalog{}
+	for _, p := range q.NodePools {
+		if slices.ContainsFunc(q.namedTypes(p), func(name string) bool { _, listed := ec2Type(name); return !listed }) {
 			return nil // newer than the list
 		}
-		pool := p.DeepCopy()
-		pool.Status, pool.Spec.Limits, pool.Spec.Replicas = v1.NodePoolStatus{}, nil, nil
-		pool.Spec.Template.Spec.Requirements = where(pool.Spec.Template.Spec.Requirements, func(r v1.Requirement) bool { return !aboutPlace(r.Key) })
-		if plan.Validate(pool) != nil {
-			return nil
-		}
-		state.Apply(pool)
 		types := stockCatalog()
 		if class, ok := q.classOf(p); ok {
 			var full awsv1.EC2NodeClass
 			class.Doc().Get("spec").Decode(&full.Spec)
 			types = ec2list.Catalog(&full, nil)
 		}
-		ref := pool.Spec.Template.Spec.NodeClassRef
-		state.SetClass(ref, cluster.Class{Catalog: q.asSeen(types, ref)})
+		ref := p.Spec.Template.Spec.NodeClassRef
+		catalogs[ref] = q.asSeen(types, ref)
 	}
+	var daemonSets []*appsv1.DaemonSet
 	for _, d := range q.DaemonSets {
-		state.Apply(d.DaemonSet)
+		daemonSets = append(daemonSets, d.DaemonSet)
 	}
-	byName := map[string]demand{}
-	for i, d := range demands {
-		// Neighbours, volumes and zones depend on what runs now, and have been dealt with.
-		spec := d.pod.Spec.DeepCopy()
-		spec.TopologySpreadConstraints, spec.Volumes = nil, nil
-		maps.DeleteFunc(spec.NodeSelector, func(key, _ string) bool { return aboutPlace(key) })
-		if spec.Affinity != nil {
-			spec.Affinity = &corev1.Affinity{NodeAffinity: spec.Affinity.NodeAffinity}
-		}
-		if required := constraint.ForPod(nil, spec.Affinity).String(); aboutPlace(required) {
-			spec.Affinity = nil
-		}
-		pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: fmt.Sprint("pod-", i)}, Spec: *spec}
-		pod.Status = corev1.PodStatus{Phase: corev1.PodPending, Conditions: []corev1.PodCondition{
-			{Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: corev1.PodReasonUnschedulable},
-		}}
-		byName[pod.Name] = d
-		state.Apply(pod)
+	var specs []*corev1.PodSpec
+	for _, d := range demands {
+		specs = append(specs, &d.pod.Spec)
 	}
 	var findings []Finding
-	for _, refusal := range plan.Plan(state.Snapshot(q.now), plan.Options{IgnorePreferences: true}).Refusals {
-		for _, pod := range refusal.Pods {
-			d := byName[pod.Name]
-			f := found(d.subject, refusal.Message, fix(refusal.Fix), d.pod.Quote("requests", d.spec...), pools[0].At("spec", "template", "spec", "requirements"))
-			f.Cause, f.Predicted = refusal.Cause, !d.waiting
-			findings = append(findings, f)
-		}
-	}
+	known.Refusals(catalogs, daemonSets, specs, func(i int, r plan.Refusal) {
+		d := demands[i]
+		f := found(d.subject, r.Message, fix(r.Fix), d.pod.Quote("requests", d.spec...), q.NodePools[0].At("spec", "template", "spec", "requirements"))
+		f.Cause, f.Predicted = r.Cause, !d.waiting
+		findings = append(findings, f)
+	})
 	return findings
-}
-
-// aboutPlace reports whether a label is one that the built-in list cannot answer for.
-func aboutPlace(key string) bool {
-	return containsAny(key, "/zone", "/region", "capacity-type", "capacity-reservation")
 }

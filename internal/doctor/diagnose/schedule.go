@@ -13,6 +13,8 @@ import (
 	"github.com/joinery-sh/joinery/internal/constraint"
 	"github.com/joinery-sh/joinery/internal/doctor/akspool"
 	"github.com/joinery-sh/joinery/internal/doctor/evidence"
+	"github.com/joinery-sh/joinery/internal/plan"
+	"github.com/joinery-sh/joinery/internal/plan/supply"
 )
 
 // The scheduling causes share one check, since each waiting pod has exactly one of them.
@@ -144,8 +146,7 @@ func (q *inquiry) readRefusal(m match) (Finding, bool) {
 	}
 	parts := strings.Split(text, "; ")
 	first := func(phrases ...string) string {
-		i := slices.IndexFunc(parts, func(part string) bool { return containsAny(part, phrases...) })
-		return cmp.Or(append(parts[max(i, 0):max(i+1, 0):max(i+1, 0)], "")...)
+		return cmp.Or(where(parts, func(part string) bool { return containsAny(part, phrases...) })...)
 	}
 	if part := first("exceed limits", "exceed provisioner limits", "exceed nodepool limits", "exceeds limit of", "limits have been exhausted"); part != "" {
 		return q.limitReached(group(refusedPool, part)), true
@@ -183,7 +184,7 @@ func (q *inquiry) readMismatch(m match, tainted []string, mismatch string) (Find
 		// The pod is meant for a tainted pool if the pool has the labels that the other pools lack.
 		meant := mismatch == ""
 		if pool, ok := q.pool(group(refusedPool, part)); ok && havePod && pod.Form > evidence.Row {
-			meant = suits(pool, pod.Spec)
+			meant = plan.TemplateOf(pool.NodePool).MayMatch(constraint.ForPod(pod.Spec.NodeSelector, pod.Spec.Affinity), setAtLaunch)
 		} else if wanted != nil {
 			key := lastSegment(cmp.Or(wanted[1], wanted[2]))
 			words := strings.Fields(wanted[3])
@@ -299,7 +300,7 @@ func (q *inquiry) readNoFit(m match, part string) (Finding, bool) {
 	}
 	types := q.typesMeeting(requirements)
 	fitsNow := q.anyHolds(types, total)
-	if pool, ok := q.pool(poolName); ok && (fitsNow || len(types) == 0 && !q.on(cause.AWS)) && overLimit(pool, total) != "" {
+	if pool, ok := q.pool(poolName); ok && (fitsNow || len(types) == 0 && !q.on(cause.AWS)) && supply.LimitReached(pool.NodePool, total) {
 		return q.limitReached(poolName), true
 	}
 	soldOut := q.shows(soldOut, unavailable, overQuota, subnetFull, spotRoleRefused) || q.has(poolNotReady) || q.shows(noSubnets, noImages)
@@ -352,20 +353,6 @@ func (q *inquiry) pool(name string) (evidence.NodePool, bool) {
 		return evidence.NodePool{}, false
 	}
 	return q.NodePools[i], true
-}
-
-// overLimit returns a resource of which the pool has too little left for the requests, or "".
-func overLimit(p evidence.NodePool, requests corev1.ResourceList) corev1.ResourceName {
-	var over corev1.ResourceName
-	for name, limit := range p.Spec.Limits {
-		used, known := p.Status.Resources[name]
-		used = used.DeepCopy()
-		used.Add(requests[name])
-		if (known || len(requests) > 0) && used.Cmp(limit) >= 0 && (over == "" || name < over) {
-			over = name
-		}
-	}
-	return over
 }
 
 // A pool with no instance types has none within its limits either, and Karpenter blames the limits.

@@ -31,7 +31,7 @@ type filler struct {
 	counts      []int32
 	limits      []int32
 	touched     []int32
-	present     []int    // the markets of the items in the bin
+	present     []int    // the kind sets of the items in the bin
 	shared      []Shared // the things that they have brought
 	freeA       float64
 	freeB       float64
@@ -59,7 +59,7 @@ func newFiller(dims, counters int) filler {
 
 // survey prepares for filling bins from the items that are left.
 func (s *solver) survey() {
-	room := s.rank(&s.markets[s.live[0].Market])[0].kind.Room
+	room := s.rank(&s.kindSets[s.live[0].KindSet])[0].kind.Room
 	if seed := s.live[0]; !seed.Size.Fits(room) {
 		room = seed.Size
 	}
@@ -74,7 +74,7 @@ func (s *solver) survey() {
 		if pressure(s.a) < pressure(s.b) {
 			s.a, s.b = s.b, s.a
 		}
-		if s.markets[s.live[0].Market].prices[d] > 0 && pressure(d) > pressure(s.b) {
+		if s.kindSets[s.live[0].KindSet].prices[d] > 0 && pressure(d) > pressure(s.b) {
 			s.b = d
 		}
 	}
@@ -105,7 +105,7 @@ func (s *solver) survey() {
 //
 // Items are taken largest first, from two cursors: one over those that lean towards resource a and one over
 // the rest. The next item comes from the side that has more room left, so that both run out together.
-func (s *solver) fill(k *Kind, m *market, how style) {
+func (s *solver) fill(k *Kind, ks *kindSet, how style) {
 	p := &s.trial
 	p.kind, p.slots, p.count, p.value = k, p.slots[:0], 0, 0
 	copy(s.free, k.Room)
@@ -115,8 +115,8 @@ func (s *solver) fill(k *Kind, m *market, how style) {
 
 	s.put(0, 1)
 	if s.crowded > 1 {
-		// A crowd that needs about as many bins as there will be must have a place in each.
-		urgent := 0.9 * max(s.crowds[s.live[0].crowd], s.value/(m.prices.Of(k.Room)+1e-12))
+		// Capped items that need about as many bins as there will be must have a place in each.
+		urgent := 0.9 * max(s.crowds[s.live[0].crowd], s.value/(ks.prices.Of(k.Room)+1e-12))
 		for i := 1; i < s.crowded && s.crowds[s.live[i].crowd] >= urgent; i++ {
 			if s.room(i, 1) > 0 {
 				s.put(i, 1)
@@ -132,7 +132,7 @@ func (s *solver) fill(k *Kind, m *market, how style) {
 		}
 	}
 	s.steps += 2*len(s.flat) + 8*len(p.slots) + 16
-	s.finish(m)
+	s.finish(ks)
 }
 
 func (s *solver) balance(how style) {
@@ -144,9 +144,11 @@ func (s *solver) balance(how style) {
 			side = 1
 		}
 		s.strandLimit = s.stranded(s.freeA, s.freeB) + how.slack
-		if cursors[side] = s.advance(cursors[side], side == 0, how); cursors[side] == len(s.flat) {
+		cursors[side] = s.advance(cursors[side], side == 0, how)
+		if cursors[side] == len(s.flat) {
 			side = 1 - side
-			if cursors[side] = s.advance(cursors[side], side == 0, how); cursors[side] == len(s.flat) {
+			cursors[side] = s.advance(cursors[side], side == 0, how)
+			if cursors[side] == len(s.flat) {
 				return
 			}
 		}
@@ -191,7 +193,7 @@ func (s *solver) room(i, most int) int {
 	e := &s.flat[i]
 	it := e.it
 	most = min(most, it.left-int(e.taken))
-	if most == 0 || !s.trial.kind.Accepts.Has(it.Market) {
+	if most == 0 || !s.trial.kind.Accepts.Has(it.KindSet) {
 		return 0
 	}
 	for _, c := range it.Marks {
@@ -222,7 +224,8 @@ func (s *solver) roomWithShared(it *item, most int) int {
 		if slices.Contains(s.shared, thing) {
 			continue
 		}
-		if free[thing.Dim]--; free[thing.Dim] < 0 {
+		free[thing.Dim]--
+		if free[thing.Dim] < 0 {
 			return 0
 		}
 	}
@@ -235,8 +238,8 @@ func (s *solver) put(i, n int) {
 	if e.taken == 0 {
 		e.slot = int32(len(p.slots))
 		p.slots = append(p.slots, Slot{Item: i}) // an entry, until finish
-		if !slices.Contains(s.present, it.Market) {
-			s.present = append(s.present, it.Market)
+		if !slices.Contains(s.present, it.KindSet) {
+			s.present = append(s.present, it.KindSet)
 		}
 		for _, thing := range it.Shared {
 			if !slices.Contains(s.shared, thing) {
@@ -262,7 +265,7 @@ func (s *solver) put(i, n int) {
 }
 
 // finish clears the scratch space, and moves the pattern to the cheapest kind that holds it.
-func (s *solver) finish(m *market) {
+func (s *solver) finish(ks *kindSet) {
 	p := &s.trial
 	for i := range p.slots {
 		e := &s.flat[p.slots[i].Item]
@@ -276,13 +279,13 @@ func (s *solver) finish(m *market) {
 	for d := range s.used {
 		s.used[d] = p.kind.Room[d] - s.free[d]
 	}
-	s.steps += len(m.kinds) / 2
-	for i := range m.kinds {
-		k := &m.kinds[i]
+	s.steps += len(ks.kinds) / 2
+	for i := range ks.kinds {
+		k := &ks.kinds[i]
 		if k.Price >= p.kind.Price {
 			return
 		}
-		if s.used.Fits(k.Room) && !slices.ContainsFunc(s.present, func(m int) bool { return !k.Accepts.Has(m) }) {
+		if s.used.Fits(k.Room) && !slices.ContainsFunc(s.present, func(ks int) bool { return !k.Accepts.Has(ks) }) {
 			p.kind = k
 			return
 		}

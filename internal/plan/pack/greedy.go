@@ -7,12 +7,12 @@ import (
 )
 
 type solver struct {
-	items   []item
-	markets []market
-	budget  int
-	steps   int
-	random  random
-	lp      simplex
+	items    []item
+	kindSets []kindSet
+	maxSteps int
+	steps    int
+	random   random
+	lp       simplex
 
 	// The items being packed: those that need bins of their own come first.
 	live    []*item
@@ -34,14 +34,14 @@ type item struct {
 	worth float64 // at the whole problem's prices
 	value float64 // at the prices of what is left
 	left  int
-	// crowd is a counter that the item both marks and caps, at perBin. It is -1 if there is none.
+	// crowd is a counter that the item both marks and caps, so that only perBin of them share a bin. It is -1 if there is none.
 	crowd  int32
 	perBin float64
 }
 
-type market struct {
+type kindSet struct {
 	kinds  []Kind
-	peers  []int // the markets whose items can share its bins
+	peers  []int // the kind sets whose items can share its bins
 	demand []float64
 	live   bool
 	prices Prices
@@ -77,13 +77,13 @@ func (s *solver) randomStyle() style {
 func newSolver(p Problem) *solver {
 	dims := len(p.Items[0].Size)
 	s := &solver{
-		items:   make([]item, len(p.Items)),
-		markets: make([]market, len(p.Markets)),
-		budget:  p.Steps,
-		total:   make([]float64, dims),
-		sum:     make([]float64, dims),
-		crowds:  make([]float64, p.Counters),
-		filler:  newFiller(dims, p.Counters),
+		items:    make([]item, len(p.Items)),
+		kindSets: make([]kindSet, len(p.KindSets)),
+		maxSteps: p.Steps,
+		total:    make([]float64, dims),
+		sum:      make([]float64, dims),
+		crowds:   make([]float64, p.Counters),
+		filler:   newFiller(dims, p.Counters),
 	}
 	for i, it := range p.Items {
 		s.items[i] = item{Item: it, alone: it.Size.With(it.Shared), index: i, crowd: -1}
@@ -93,14 +93,14 @@ func newSolver(p Problem) *solver {
 			}
 		}
 	}
-	for i, kinds := range p.Markets {
-		m := &s.markets[i]
-		m.kinds, m.demand, m.prices = kinds, make([]float64, dims), make(Prices, dims)
+	for i, kinds := range p.KindSets {
+		ks := &s.kindSets[i]
+		ks.kinds, ks.demand, ks.prices = kinds, make([]float64, dims), make(Prices, dims)
 		accepted := kinds[0].Accepts.Clone()
 		for _, k := range kinds {
 			accepted.Or(k.Accepts)
 		}
-		m.peers = slices.Collect(accepted.All())
+		ks.peers = slices.Collect(accepted.All())
 	}
 	return s
 }
@@ -126,7 +126,7 @@ func (s *solver) load(slots []Slot) {
 func (s *solver) adjust(it *item, n int) {
 	it.left += n
 	s.count += n
-	demand := s.markets[it.Market].demand
+	demand := s.kindSets[it.KindSet].demand
 	for d, amount := range it.Size {
 		demand[d] += float64(amount) * float64(n)
 		s.total[d] += float64(amount) * float64(n)
@@ -143,50 +143,50 @@ func (s *solver) compareCrowded(a, b *item) int {
 	return b.left - a.left
 }
 
-// reprice values the items that are left, each at the prices of its own market.
+// reprice values the items that are left, each at the prices of its own kind set.
 func (s *solver) reprice() {
 	for _, it := range s.live {
-		s.markets[it.Market].live = false
+		s.kindSets[it.KindSet].live = false
 	}
 	for _, it := range s.live {
-		m := &s.markets[it.Market]
-		if !m.live {
-			m.live = true
-			s.repriceMarket(m)
+		ks := &s.kindSets[it.KindSet]
+		if !ks.live {
+			ks.live = true
+			s.repriceSet(ks)
 		}
-		it.value = m.prices.Of(it.Size) + 1e-12 // even a free bin is better full
+		it.value = ks.prices.Of(it.Size) + 1e-12 // even a free bin is better full
 	}
 }
 
-func (s *solver) repriceMarket(m *market) {
+func (s *solver) repriceSet(ks *kindSet) {
 	clear(s.sum)
-	for _, peer := range m.peers {
-		for d, amount := range s.markets[peer].demand {
+	for _, peer := range ks.peers {
+		for d, amount := range s.kindSets[peer].demand {
 			s.sum[d] += amount
 		}
 	}
-	s.lp.solve(m.kinds, s.sum, m.prices)
-	m.ranked = m.ranked[:0]
-	s.steps += 12*len(m.kinds) + len(m.peers)
+	s.lp.solve(ks.kinds, s.sum, ks.prices)
+	ks.ranked = ks.ranked[:0]
+	s.steps += 12*len(ks.kinds) + len(ks.peers)
 }
 
-// rank orders a market's kinds, once after each repricing.
-func (s *solver) rank(m *market) []rating {
-	if len(m.ranked) == 0 {
-		for i := range m.kinds {
-			k := &m.kinds[i]
-			worth := m.prices.Of(k.Room)
-			m.ranked = append(m.ranked, rating{k, worth, perDollar(worth, k.Price)})
+// rank orders a kind set's kinds, once after each repricing.
+func (s *solver) rank(ks *kindSet) []rating {
+	if len(ks.ranked) == 0 {
+		for i := range ks.kinds {
+			k := &ks.kinds[i]
+			worth := ks.prices.Of(k.Room)
+			ks.ranked = append(ks.ranked, rating{k, worth, perDollar(worth, k.Price)})
 		}
-		slices.SortFunc(m.ranked, func(a, b rating) int {
+		slices.SortFunc(ks.ranked, func(a, b rating) int {
 			if a.top != b.top {
 				return cmp.Compare(b.top, a.top)
 			}
 			return cmp.Compare(a.kind.Price, b.kind.Price)
 		})
-		s.steps += 16 * len(m.kinds)
+		s.steps += 16 * len(ks.kinds)
 	}
-	return m.ranked
+	return ks.ranked
 }
 
 func perDollar(value, price float64) float64 { return value / max(price, 1e-9) }
@@ -247,17 +247,17 @@ func (s *solver) take(slots []Slot, times int) {
 // choose leaves in s.best the bin around the first item that packs the most value per dollar.
 func (s *solver) choose(how style) {
 	seed := s.live[0]
-	m := &s.markets[seed.Market]
-	largest := s.pace(seed, m, how)
+	ks := &s.kindSets[seed.KindSet]
+	largest := s.pace(seed, ks, how)
 	score := -1.0
-	for _, r := range s.rank(m) {
+	for _, r := range s.rank(ks) {
 		if r.top*(1+how.noise) < score*(1-1e-9) {
 			break
 		}
 		if r.worth > largest || !seed.alone.Fits(r.kind.Room) {
 			continue
 		}
-		s.fill(r.kind, m, how)
+		s.fill(r.kind, ks, how)
 		got := perDollar(s.trial.value, s.trial.kind.Price)
 		if how.noise > 0 {
 			got *= 1 + how.noise*s.random.fraction()
@@ -275,12 +275,12 @@ func (s *solver) choose(how style) {
 
 // pace is the worth of the largest bin to consider. When a crowd needs many bins, each should take
 // its share of the rest, or the last of the crowd would have bins to themselves.
-func (s *solver) pace(seed *item, m *market, how style) float64 {
+func (s *solver) pace(seed *item, ks *kindSet, how style) float64 {
 	if seed.crowd < 0 || s.crowds[seed.crowd] <= 1 {
 		return math.Inf(1)
 	}
 	smallest := math.Inf(1)
-	for _, r := range s.rank(m) {
+	for _, r := range s.rank(ks) {
 		if r.worth < smallest && seed.alone.Fits(r.kind.Room) {
 			smallest = r.worth
 		}
@@ -294,11 +294,11 @@ func (s *solver) fillWithAll(below float64) bool {
 	if seed.crowd >= 0 && s.crowds[seed.crowd] > 1+1e-9 {
 		return false
 	}
-	m := &s.markets[seed.Market]
-	s.steps += len(m.kinds)
+	ks := &s.kindSets[seed.KindSet]
+	s.steps += len(ks.kinds)
 kinds:
-	for i := range m.kinds {
-		k := &m.kinds[i]
+	for i := range ks.kinds {
+		k := &ks.kinds[i]
 		if !cheaper(k.Price, below) {
 			break
 		}
@@ -310,7 +310,7 @@ kinds:
 		if !seed.alone.Fits(k.Room) {
 			continue
 		}
-		s.fill(k, m, style{slack: 1})
+		s.fill(k, ks, style{slack: 1})
 		return s.trial.count == s.count
 	}
 	return false

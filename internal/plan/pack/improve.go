@@ -2,7 +2,7 @@ package pack
 
 import "slices"
 
-// improve repacks a few bins at a time, wasteful ones for preference, and keeps what is no dearer.
+// improve repacks a few bins at a time, wasteful ones for preference, and keeps what is no more expensive.
 func (s *solver) improve(bins []Bin, bound float64) []Bin {
 	values := make([]float64, len(bins))
 	count := 0
@@ -21,7 +21,7 @@ func (s *solver) improve(bins []Bin, bound float64) []Bin {
 		picked []int
 		slots  []Slot
 	)
-	for failures := 0; s.steps < s.budget && failures < patience && cost > bound*closeEnough; failures++ {
+	for failures := 0; s.steps < s.maxSteps && failures < patience && cost > bound*closeEnough; failures++ {
 		picked = s.pick(picked[:0], bins, values)
 		slots = slots[:0]
 		before, spread := 0.0, 0.0

@@ -1,8 +1,12 @@
 // Package pack chooses priced bins for items, as cheaply as it can in a fixed number of steps.
-// It knows nothing of Kubernetes: sizes are vectors, and every other rule is a market or a cap.
+// It knows nothing of Kubernetes: sizes are vectors, and every other rule is a kind set or a cap.
 //
 // A linear program gives each resource a price, and so each item a value. Bins are then chosen one at a time by
 // value packed per dollar, and the most wasteful are repacked with their neighbours until the steps run out.
+//
+// The numbers that steer the search (styles, patience, the steps charged for each kind of work, and the thresholds in fill)
+// were chosen by hand. They affect only cost and speed: any values give a valid packing. Terms such as 1e-9 guard against
+// rounding errors and division by zero.
 package pack
 
 import (
@@ -63,11 +67,11 @@ func (s Size) With(shared []Shared) Size {
 	return out
 }
 
-// Problem is a set of items to pack. Each must fit a kind of its market.
+// Problem is a set of items to pack. Each must fit a kind of its kind set.
 type Problem struct {
 	Items []Item
-	// Markets are the kinds of bin that items choose from, each cheapest first.
-	Markets [][]Kind
+	// KindSets are the kinds of bin that items choose from, each cheapest first.
+	KindSets [][]Kind
 	// Counters is the number of counters that marks and caps refer to.
 	Counters int
 	// Steps bounds the search for improvements. One step is about one look at an item.
@@ -76,10 +80,10 @@ type Problem struct {
 
 // Item is a number of things that are alike.
 type Item struct {
-	Size   Size
-	Shared []Shared // what they need besides
-	Count  int
-	Market int
+	Size    Size
+	Shared  []Shared // what they need besides
+	Count   int
+	KindSet int
 	// Marks are the counters that each of them adds one to, in its bin.
 	Marks []int32
 	// Caps hold in any bin that has one of them.
@@ -93,7 +97,7 @@ type Cap struct{ Counter, Max int32 }
 type Kind struct {
 	Room  Size
 	Price float64
-	// Accepts are the markets whose items may go in it.
+	// Accepts are the kind sets whose items may go in it.
 	Accepts constraint.Bits
 	// Tag is the caller's own.
 	Tag int
@@ -119,7 +123,7 @@ func Cost(bins []Bin) float64 {
 }
 
 // shardItems is how many distinct items are packed together. Filling a bin looks at each of them,
-// so a larger problem is dealt into shards, which keeps the time linear.
+// so a larger problem is dealt into shards, which keeps the time linear. The size was chosen by hand.
 const shardItems = 320
 
 // Solve packs every item. The same problem always gives the same bins.
@@ -146,7 +150,7 @@ func Solve(p Problem) []Bin {
 	return s.improve(bins, bound)
 }
 
-// closeEnough is the ratio to the bound at which the search stops.
+// closeEnough is the ratio to the bound at which the search stops: within 0.2%, a round figure.
 const closeEnough = 1.002
 
 func cheaper(a, b float64) bool { return a < b*(1-1e-9) }
@@ -188,30 +192,30 @@ func (s *solver) deal(all []Slot, how style) []Bin {
 }
 
 // appraise gives each item its value and its rank, and returns a lower bound on the cost of them all.
-// Items of narrow markets come first, and then the valuable ones.
+// Items of narrow kind sets come first, and then the valuable ones.
 func (s *solver) appraise(all []Slot) float64 {
 	s.load(all)
 	s.reprice()
 	for i := range s.items {
 		s.items[i].worth = s.items[i].value
 	}
-	reach := make([]int, len(s.markets))
-	for _, m := range s.markets {
-		for _, other := range m.peers {
+	reach := make([]int, len(s.kindSets))
+	for _, ks := range s.kindSets {
+		for _, other := range ks.peers {
 			reach[other]++
 		}
 	}
 	order := slices.Clone(all)
 	slices.SortFunc(order, func(a, b Slot) int {
 		x, y := &s.items[a.Item], &s.items[b.Item]
-		return cmp.Or(cmp.Compare(reach[x.Market], reach[y.Market]), cmp.Compare(y.worth, x.worth), cmp.Compare(a.Item, b.Item))
+		return cmp.Or(cmp.Compare(reach[x.KindSet], reach[y.KindSet]), cmp.Compare(y.worth, x.worth), cmp.Compare(a.Item, b.Item))
 	})
 	for rank, slot := range order {
 		s.items[slot.Item].rank = rank
 	}
 	var kinds []Kind
-	for _, m := range s.markets {
-		kinds = append(kinds, m.kinds...)
+	for _, ks := range s.kindSets {
+		kinds = append(kinds, ks.kinds...)
 	}
 	return ShadowPrices(kinds, s.total).worth(s.total)
 }

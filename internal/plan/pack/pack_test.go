@@ -9,22 +9,22 @@ import (
 	"github.com/joinery-sh/joinery/internal/constraint"
 )
 
-// randomProblem has two markets. The items of the second may go in the bins of the first, but not the reverse.
+// randomProblem has two kind sets. The items of the second may go in the bins of the first, but not the reverse.
 func randomProblem(r *random, items, most int) Problem {
-	p := Problem{Counters: 3, Steps: 200_000, Markets: make([][]Kind, 2)}
-	for market := range p.Markets {
+	p := Problem{Counters: 3, Steps: 200_000, KindSets: make([][]Kind, 2)}
+	for set := range p.KindSets {
 		price := 0.0
 		for range 2 + r.below(4) {
 			price += 0.1 + r.fraction()
 			scale := int64(10 + 10*price)
 			room := Size{scale + int64(r.below(10)), scale + int64(r.below(10)), 3 + scale/4}
-			p.Markets[market] = append(p.Markets[market], Kind{Room: room, Price: price, Accepts: constraint.Bits{uint64(3 - market)}})
+			p.KindSets[set] = append(p.KindSets[set], Kind{Room: room, Price: price, Accepts: constraint.Bits{uint64(3 - set)}})
 		}
 	}
-	p.Markets[1] = append(p.Markets[1], p.Markets[0]...)
-	slices.SortFunc(p.Markets[1], func(a, b Kind) int { return cmp.Compare(a.Price, b.Price) })
+	p.KindSets[1] = append(p.KindSets[1], p.KindSets[0]...)
+	slices.SortFunc(p.KindSets[1], func(a, b Kind) int { return cmp.Compare(a.Price, b.Price) })
 	for range items {
-		it := Item{Size: Size{int64(r.below(11)), int64(r.below(11)), 1}, Count: 1 + r.below(most), Market: r.below(2)}
+		it := Item{Size: Size{int64(r.below(11)), int64(r.below(11)), 1}, Count: 1 + r.below(most), KindSet: r.below(2)}
 		counter := int32(r.below(3))
 		switch r.below(6) {
 		case 0:
@@ -50,7 +50,7 @@ func holds(p Problem, k *Kind, slots []Slot) bool {
 	}
 	return used.Fits(k.Room) && !slices.ContainsFunc(slots, func(s Slot) bool {
 		it := p.Items[s.Item]
-		return !k.Accepts.Has(it.Market) || slices.ContainsFunc(it.Caps, func(c Cap) bool { return counts[c.Counter] > c.Max })
+		return !k.Accepts.Has(it.KindSet) || slices.ContainsFunc(it.Caps, func(c Cap) bool { return counts[c.Counter] > c.Max })
 	})
 }
 
@@ -85,7 +85,7 @@ func optimum(p Problem) float64 {
 			slots = append(slots, Slot{i, 1})
 		}
 		for _, s := range slots {
-			for _, k := range p.Markets[p.Items[s.Item].Market] {
+			for _, k := range p.KindSets[p.Items[s.Item].KindSet] {
 				if holds(p, &k, slots) {
 					best[set] = min(best[set], k.Price)
 				}
@@ -110,7 +110,7 @@ func TestAgainstExhaustiveSearch(t *testing.T) {
 				demand[d] += float64(amount)
 			}
 		}
-		kinds := slices.Concat(p.Markets...)
+		kinds := slices.Concat(p.KindSets...)
 		bound, best, got := Cover(kinds, demand, ShadowPrices(kinds, demand)), optimum(p), Cost(Solve(p))
 		if bound <= 0 || bound > best+1e-9 || got < best-1e-9 {
 			t.Fatalf("seed %d: the bound is %f, the optimum %f and the packing %f", seed, bound, best, got)

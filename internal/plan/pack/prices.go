@@ -118,7 +118,7 @@ func (lp *simplex) pivot(row, column, width int) {
 	lp.basic[row], lp.others[column] = lp.others[column], lp.basic[row]
 }
 
-// coverSteps bounds the search for a cover.
+// coverSteps bounds the search for a cover. It is a round figure.
 const coverSteps = 40_000
 
 // Cover returns a lower bound on the price of whole bins whose room adds up to the demand. It matters

@@ -63,6 +63,19 @@ func PoolLimit(pool *v1.NodePool, resource corev1.ResourceName, used int64) Allo
 	return a
 }
 
+// LimitReached reports whether a pool's limits rule out every node that could hold the requests, going by the use in the
+// pool's status. It is for callers that do not know the pool's nodes. A node's capacity always exceeds what it can hold.
+func LimitReached(pool *v1.NodePool, requests corev1.ResourceList) bool {
+	for name := range pool.Spec.Limits {
+		used, known := pool.Status.Resources[name]
+		left := PoolLimit(pool, name, cluster.AmountOf(name, used)).Left()
+		if (known || len(requests) > 0) && cluster.AmountOf(name, requests[name]) >= left {
+			return true
+		}
+	}
+	return false
+}
+
 // Capacity is what a node of the type counts as. A catalogue may give only the allocatable resources.
 func Capacity(t *catalog.InstanceType) corev1.ResourceList {
 	if len(t.Capacity) == 0 {

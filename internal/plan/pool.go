@@ -15,50 +15,50 @@ import (
 	"github.com/joinery-sh/joinery/internal/plan/supply"
 )
 
-// site is a pool with one value chosen for each label that the pool leaves open.
-type site struct {
+// poolVariant is a pool with one value chosen for each label that the pool leaves open.
+type poolVariant struct {
 	pool     *v1.NodePool
 	template Template
 	// closed says why the pool launches nothing. It is nil if the pool may launch.
 	closed       *Refusal
-	stock        *stock
+	catalog      *catalogIndex
 	labels       map[string]string
 	driverLabels driverLabels
-	// choosing picks among the catalogue's offerings, and making allows the pool's own labels.
-	choosing, making constraint.Requirements
-	requirements     constraint.Requirements // as the pool has them
-	floors           []floor
-	asked            map[*catalog.InstanceType]bool
+	// selecting picks among the catalogue's offerings, and labeling allows the pool's own labels.
+	selecting, labeling constraint.Requirements
+	requirements        constraint.Requirements // as the pool has them
+	minValues           []minValuesRule
+	asked               map[*catalog.InstanceType]bool
 
-	offers constraint.Bits
-	byType map[*catalog.InstanceType][]*offer
-	lanes  []*lane
+	offers  constraint.Bits
+	byType  map[*catalog.InstanceType][]*offer
+	buckets []*zoneBucket
 }
 
-// floor is the least number of values of a label that a claim's types must span.
-type floor struct {
+// minValuesRule is the least number of values of a label that a claim's types must span.
+type minValuesRule struct {
 	key string
 	min int
 }
 
-// sitesOf returns a site for each pool, with no open label chosen yet.
-func sitesOf(s *cluster.Snapshot) []*site {
-	sites := make([]*site, len(s.Pools))
+// poolVariants returns a variant for each pool, with no open label chosen yet.
+func poolVariants(s *cluster.Snapshot) []*poolVariant {
+	variants := make([]*poolVariant, len(s.Pools))
 	for i, pool := range s.Pools {
-		sites[i] = &site{pool: pool, closed: closure(s, pool)}
-		if sites[i].closed == nil && pool.Spec.Replicas != nil {
-			sites[i].closed = &Refusal{
+		variants[i] = &poolVariant{pool: pool, closed: whyClosed(s, pool)}
+		if variants[i].closed == nil && pool.Spec.Replicas != nil {
+			variants[i].closed = &Refusal{
 				Cause:   cause.PoolLimitReached,
 				Message: fmt.Sprintf("pool %s is static: it keeps %s, whatever is pending", pool.Name, count(int(*pool.Spec.Replicas), "node")),
 				Fix:     fmt.Sprintf("Raise spec.replicas of NodePool %s, or add a pool without replicas", pool.Name),
 			}
 		}
 	}
-	return sites
+	return variants
 }
 
-// closure returns why no node may be launched for a pool, or nil.
-func closure(s *cluster.Snapshot, pool *v1.NodePool) *Refusal {
+// whyClosed returns why no node may be launched for a pool, or nil.
+func whyClosed(s *cluster.Snapshot, pool *v1.NodePool) *Refusal {
 	ref := pool.Spec.Template.Spec.NodeClassRef
 	class, exists := s.Classes[ref]
 	refuse := func(id cause.ID, fix, format string, args ...any) *Refusal {
@@ -84,69 +84,69 @@ func closure(s *cluster.Snapshot, pool *v1.NodePool) *Refusal {
 }
 
 // prepare reads the pool's template.
-func (p *planner) prepare(st *site) {
-	template := &st.pool.Spec.Template
-	st.requirements = constraint.New(template.Spec.Requirements...)
-	st.labels, st.template = poolLabels(st.pool), TemplateOf(st.pool)
-	p.softTaints = p.softTaints || hasSoftTaint(template.Spec.Taints)
-	st.stock = p.stockOf(supply.CatalogOf(p.s, st.pool))
-	if st.stock == nil {
+func (p *planner) prepare(pv *poolVariant) {
+	template := &pv.pool.Spec.Template
+	pv.requirements = constraint.New(template.Spec.Requirements...)
+	pv.labels, pv.template = poolLabels(pv.pool), TemplateOf(pv.pool)
+	p.rules.softTaints = p.rules.softTaints || hasSoftTaint(template.Spec.Taints)
+	pv.catalog = p.offers.catalogIndexOf(supply.CatalogOf(p.s, pv.pool))
+	if pv.catalog == nil {
 		return
 	}
-	st.choosing, st.making = st.stock.split(template.Spec.Requirements, st.labels)
-	st.asked = st.stock.askedFor(st.choosing)
-	for _, r := range st.choosing {
-		if r.MinValues > 1 && st.stock.ofType(r.Key) {
-			st.floors = append(st.floors, floor{key: r.Key, min: r.MinValues})
+	pv.selecting, pv.labeling = pv.catalog.split(template.Spec.Requirements, pv.labels)
+	pv.asked = pv.catalog.askedFor(pv.selecting)
+	for _, r := range pv.selecting {
+		if r.MinValues > 1 && pv.catalog.ofType(r.Key) {
+			pv.minValues = append(pv.minValues, minValuesRule{key: r.Key, min: r.MinValues})
 		}
 	}
-	for _, r := range st.making {
-		if !r.Satisfiable() && st.closed == nil {
-			st.closed = &Refusal{
+	for _, r := range pv.labeling {
+		if !r.Satisfiable() && pv.closed == nil {
+			pv.closed = &Refusal{
 				Cause:   cause.NoInstanceTypeFits,
-				Message: fmt.Sprintf("the requirements and labels of pool %s leave no value for %s", st.pool.Name, r.Key),
-				Fix:     fmt.Sprintf("Correct %s in NodePool %s", r.Key, st.pool.Name),
+				Message: fmt.Sprintf("the requirements and labels of pool %s leave no value for %s", pv.pool.Name, r.Key),
+				Fix:     fmt.Sprintf("Correct %s in NodePool %s", r.Key, pv.pool.Name),
 			}
 		}
 	}
 }
 
-// maxVariants bounds the label combinations that one pod's topology keys can call for in one pool.
+// maxVariants bounds the label combinations that one pod's topology keys can call for in one pool. It is a round figure.
 const maxVariants = 64
 
-// variants returns the site once for each choice of its open labels that some pod could want. The default comes first.
-func (p *planner) variants(base *site, wishes []*kin) []*site {
-	open := slices.DeleteFunc(slices.Clone(base.making), func(r constraint.Requirement) bool {
+// labelVariants returns the pool once for each choice of its open labels that some pod could want. The default comes first.
+func (p *planner) labelVariants(base *poolVariant, shapes []*shapeInfo) []*poolVariant {
+	open := slices.DeleteFunc(slices.Clone(base.labeling), func(r constraint.Requirement) bool {
 		_, set := base.labels[r.Key]
 		return set
 	})
 	if len(open) == 0 {
-		return []*site{base}
+		return []*poolVariant{base}
 	}
-	var sites []*site
+	var variants []*poolVariant
 	add := func(term constraint.Requirements, keys []string) {
 		for _, labels := range labelChoices(base.labels, open, term, keys) {
-			if !slices.ContainsFunc(sites, func(other *site) bool { return maps.Equal(other.labels, labels) }) {
+			if !slices.ContainsFunc(variants, func(other *poolVariant) bool { return maps.Equal(other.labels, labels) }) {
 				variant := *base
 				variant.labels = labels
-				sites = append(sites, &variant)
+				variants = append(variants, &variant)
 			}
 		}
 	}
 	add(nil, nil)
 	seen := map[*cluster.Rules]bool{}
-	for _, k := range wishes {
-		if rules := k.shape.Rules; !seen[rules] {
+	for _, info := range shapes {
+		if rules := info.shape.Rules; !seen[rules] {
 			seen[rules] = true
 			for _, term := range mentioned(rules) {
-				add(term, topologyKeys(rules))
+				add(term, topologyLabels(rules))
 			}
 		}
 	}
-	if len(sites) == 0 {
-		return []*site{base}
+	if len(variants) == 0 {
+		return []*poolVariant{base}
 	}
-	return sites
+	return variants
 }
 
 // labelChoices completes the labels so that they meet a term, in every way that differs in one of the topology keys.
@@ -177,7 +177,7 @@ func labelChoices(fixed map[string]string, open, term constraint.Requirements, k
 	return out
 }
 
-func topologyKeys(rules *cluster.Rules) []string {
+func topologyLabels(rules *cluster.Rules) []string {
 	var keys []string
 	for _, c := range rules.Spread {
 		keys = append(keys, c.TopologyKey)
@@ -188,4 +188,4 @@ func topologyKeys(rules *cluster.Rules) []string {
 	return keys
 }
 
-func (st *site) taints() []corev1.Taint { return st.pool.Spec.Template.Spec.Taints }
+func (pv *poolVariant) taints() []corev1.Taint { return pv.pool.Spec.Template.Spec.Taints }
