@@ -30,7 +30,7 @@ type podGroup struct {
 
 	// oneByOne is set if they are bought one at a time instead of being packed.
 	oneByOne bool
-	// packLimit is how many more may be packed; paused is set when it has run out.
+	// packLimit is how many more may be packed; paused makes the group wait for the next round.
 	packLimit int
 	paused    bool
 }
@@ -133,7 +133,8 @@ func sortGroups(groups []*podGroup, rank func(*podGroup) int) {
 		if c := cmp.Or(cmp.Compare(a.rank, b.rank), cmp.Compare(b.cpu, a.cpu), cmp.Compare(b.memory, a.memory)); c != 0 {
 			return c
 		}
-		return cmp.Or(comparePodTypes(a.group.podType, b.group.podType), cmp.Compare(a.group.sample.Name, b.group.sample.Name))
+		return cmp.Or(comparePodTypes(a.group.podType, b.group.podType), compareBools(a.group.podless != nil, b.group.podless != nil),
+			cmp.Compare(a.group.sample.Name, b.group.sample.Name))
 	})
 	for i, e := range entries {
 		groups[i] = e.group

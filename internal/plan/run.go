@@ -86,6 +86,7 @@ func (p *planner) newRun(req request) *run {
 func (r *run) solve(share float64) (bought float64, ok bool) {
 	r.restarted = share < 1
 	for _, g := range r.groups {
+		g.paused = g.podless != nil // real pods get the first round, and so the first call on room and allowances
 		g.packLimit = math.MaxInt
 		if r.restarted {
 			g.packLimit = int(share * float64(g.left))
