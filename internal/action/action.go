@@ -5,6 +5,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/joinery-sh/joinery/internal/cluster"
+	"github.com/joinery-sh/joinery/internal/redact"
 )
 
 // Action is one of the types in this package. A list of them is carried out in order and stops at the first failure.
@@ -46,3 +47,9 @@ func (Delete) isAction() {}
 func (Evict) isAction()  {}
 func (Bind) isAction()   {}
 func (Event) isAction()  {}
+
+// MaxMessage is how many characters a message may have. It leaves a margin below the 1,024 bytes of an event's note.
+const MaxMessage = 900
+
+// Clip fits a message to an event or a condition, with its secrets hidden.
+func Clip(message string) string { return redact.Clip(message, MaxMessage) }

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/joinery-sh/joinery/internal/loop"
-	"github.com/joinery-sh/joinery/internal/node/lifecycle"
+	"github.com/joinery-sh/joinery/internal/node/seating"
 )
 
 // behaviourFlags are the flags of run that become the loop's settings.
@@ -44,7 +44,7 @@ func (f *behaviourFlags) apply(s *loop.Settings, log *slog.Logger) error {
 		flag, value string
 		allowed     []string
 	}{
-		{"seating", f.seating, []string{string(lifecycle.SeatByNominating), string(lifecycle.SeatByBinding), string(lifecycle.SeatOff)}},
+		{"seating", f.seating, []string{string(seating.Nominating), string(seating.Binding), string(seating.Off)}},
 		{"preference-policy", f.preferences, []string{"Respect", "Ignore"}},
 		{"min-values-policy", f.minValues, []string{"Strict", "BestEffort"}},
 	} {
@@ -66,7 +66,7 @@ func (f *behaviourFlags) apply(s *loop.Settings, log *slog.Logger) error {
 	if err := checkDisruptionFlags(s.Disruption); err != nil {
 		return err
 	}
-	s.Seating = lifecycle.Seating(f.seating)
+	s.Seating = seating.Mode(f.seating)
 	s.Plan.IgnorePreferences = f.preferences == "Ignore"
 	s.Plan.BestEffortMinValues = f.minValues == "BestEffort"
 	if !f.ignoreDRA {

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -47,6 +48,22 @@ func (h *Host) Registered() bool {
 // Initialized reports whether the Node has finished starting, and so speaks for itself.
 func (h *Host) Initialized() bool {
 	return h.Node != nil && (h.Claim == nil || h.Node.Labels[v1.LabelInitialized] == "true")
+}
+
+// LaunchedAt returns when the claim's Launched condition last changed, or else when the claim was made.
+func (h *Host) LaunchedAt() time.Time {
+	if c := h.Claim.Status.Conditions.Get(v1.ConditionLaunched); c != nil {
+		return c.LastTransitionTime.Time
+	}
+	return h.Claim.CreationTimestamp.Time
+}
+
+// InitializedAt returns when a managed host was initialized. It is zero until both the Node and the claim say that it is.
+func (h *Host) InitializedAt() time.Time {
+	if h.Claim == nil || !h.Initialized() || !h.Claim.Status.Conditions.IsTrue(v1.ConditionInitialized) {
+		return time.Time{}
+	}
+	return h.Claim.Status.Conditions.Get(v1.ConditionInitialized).LastTransitionTime.Time
 }
 
 // Ready reports whether the Node's Ready condition is True.

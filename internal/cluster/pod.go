@@ -9,6 +9,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	v1 "github.com/joinery-sh/joinery/api/v1"
 )
@@ -104,4 +105,18 @@ func finished(p *corev1.Pod) bool {
 
 func comparePods(a, b *Pod) int {
 	return cmp.Or(strings.Compare(a.Namespace, b.Namespace), strings.Compare(a.Name, b.Name))
+}
+
+// VolumeClaims returns the PersistentVolumeClaims that the pod mounts, those of its ephemeral volumes too.
+func (p *Pod) VolumeClaims() []types.NamespacedName {
+	var keys []types.NamespacedName
+	for i := range p.Spec.Volumes {
+		switch v := &p.Spec.Volumes[i]; {
+		case v.PersistentVolumeClaim != nil:
+			keys = append(keys, types.NamespacedName{Namespace: p.Namespace, Name: v.PersistentVolumeClaim.ClaimName})
+		case v.Ephemeral != nil:
+			keys = append(keys, types.NamespacedName{Namespace: p.Namespace, Name: p.Name + "-" + v.Name})
+		}
+	}
+	return keys
 }

@@ -125,7 +125,8 @@ func karpenterDeployments(ctx context.Context, clientset kubernetes.Interface) (
 				found = append(found, d)
 			}
 		}
-		if options.Continue = page.Continue; options.Continue == "" {
+		options.Continue = page.Continue
+		if options.Continue == "" {
 			return found, nil
 		}
 	}

@@ -26,6 +26,15 @@ const (
 	resolveWait = 10 * time.Second
 )
 
+// classResolver looks node classes up in the cloud, and corrects their catalogues from what launches and nodes have shown.
+type classResolver struct {
+	*core
+	pools *poolController
+
+	byRef     map[v1.NodeClassReference]*classState
+	shortages map[catalog.Shortage]time.Time // until when each is avoided
+}
+
 // classState is one node class, and what the cloud last said of it.
 type classState struct {
 	stored     v1.NodeClass // nil if the provider has no class objects
@@ -45,67 +54,67 @@ func classSubject(ref v1.NodeClassReference) string {
 	return strings.ToLower(ref.Kind) + "/" + ref.Name
 }
 
-func (l *Loop) observeClass(class v1.NodeClass) {
+func (cr *classResolver) observeClass(class v1.NodeClass) {
 	ref := class.Reference()
-	c := l.classes[ref]
+	c := cr.byRef[ref]
 	switch {
 	case c == nil || c.stored.GetUID() != class.GetUID():
-		c = &classState{editedAt: l.clock()}
-		l.classes[ref] = c
+		c = &classState{editedAt: cr.clock()}
+		cr.byRef[ref] = c
 	case !newer(class, c.stored):
 		return
 	case class.GetGeneration() != c.stored.GetGeneration():
-		c.editedAt, c.resolvedAt, c.learned = l.clock(), time.Time{}, nil
+		c.editedAt, c.resolvedAt, c.learned = cr.clock(), time.Time{}, nil
 	case !maps.Equal(class.GetAnnotations(), c.stored.GetAnnotations()):
 		c.resolvedAt = time.Time{}
 	}
 	c.stored = class
-	l.publishClass(ref)
+	cr.publishClass(ref)
 }
 
-func (l *Loop) forgetClass(ref v1.NodeClassReference) {
-	delete(l.classes, ref)
-	l.forgetSubject(classSubject(ref))
-	l.state.DeleteClass(ref)
-	l.version++
+func (cr *classResolver) forgetClass(ref v1.NodeClassReference) {
+	delete(cr.byRef, ref)
+	cr.forgetSubject(classSubject(ref))
+	cr.state.DeleteClass(ref)
+	cr.changed()
 }
 
-func (l *Loop) classRefs() []v1.NodeClassReference {
-	return slices.SortedFunc(maps.Keys(l.classes), func(a, b v1.NodeClassReference) int {
+func (cr *classResolver) classRefs() []v1.NodeClassReference {
+	return slices.SortedFunc(maps.Keys(cr.byRef), func(a, b v1.NodeClassReference) int {
 		return cmp.Or(strings.Compare(a.Name, b.Name), strings.Compare(a.Kind, b.Kind), strings.Compare(a.Group, b.Group))
 	})
 }
 
-func (l *Loop) resolveClasses() {
-	if l.classKind == nil {
-		l.inventClasses()
+func (cr *classResolver) resolveClasses() {
+	if cr.classKind == nil {
+		cr.inventClasses()
 	}
-	l.expireShortages()
-	for _, ref := range l.classRefs() {
-		c := l.classes[ref]
+	cr.expireShortages()
+	for _, ref := range cr.classRefs() {
+		c := cr.byRef[ref]
 		every := resolveEvery
 		if notReady(ref, c) != "" {
 			every = resolveUnreadyEvery
 		}
 		switch {
-		case !l.free(classSubject(ref)):
-		case c.stored != nil && c.stored.GetDeletionTimestamp() != nil && !l.inUse(ref):
-			l.releaseClass(ref, c.stored)
-		case l.due(c.resolvedAt.Add(every)):
-			l.resolveClass(ref, c)
+		case !cr.free(classSubject(ref)):
+		case c.stored != nil && c.stored.GetDeletionTimestamp() != nil && !cr.inUse(ref):
+			cr.releaseClass(ref, c.stored)
+		case cr.due(c.resolvedAt.Add(every)):
+			cr.resolveClass(ref, c)
 		}
 	}
 }
 
 // inventClasses stands in for class objects where the provider has none.
-func (l *Loop) inventClasses() {
+func (cr *classResolver) inventClasses() {
 	invent := func(ref v1.NodeClassReference) {
-		if l.classes[ref] == nil {
-			l.classes[ref] = &classState{editedAt: l.clock()}
-			l.publishClass(ref)
+		if cr.byRef[ref] == nil {
+			cr.byRef[ref] = &classState{editedAt: cr.clock()}
+			cr.publishClass(ref)
 		}
 	}
-	s := l.Snapshot()
+	s := cr.snapshot()
 	for _, pool := range s.Pools {
 		invent(pool.Spec.Template.Spec.NodeClassRef)
 	}
@@ -116,28 +125,31 @@ func (l *Loop) inventClasses() {
 	}
 }
 
-func (l *Loop) resolveClass(ref v1.NodeClassReference, c *classState) {
+func (cr *classResolver) resolveClass(ref v1.NodeClassReference, c *classState) {
 	stored := c.stored
-	c.resolvedAt = l.clock()
-	l.start(classSubject(ref), "resolve", func(ctx context.Context) func() error {
-		resolution, err := l.cloud.Resolve(ctx, stored)
+	c.resolvedAt = cr.clock()
+	cr.start(classSubject(ref), "resolve", func(ctx context.Context) func() error {
+		resolution, err := cr.cloud.Resolve(ctx, stored)
 		var written outcome
-		if err == nil && stored != nil && !l.settings.DryRun {
-			written = carryOut(ctx, l.kube, []action.Action{action.Update{From: stored, To: resolution.Class}})
+		if err == nil && stored != nil && !cr.settings.DryRun {
+			written = carryOut(ctx, cr.kube, []action.Action{action.Update{From: stored, To: resolution.Class}})
 		}
 		return func() error {
-			if l.classes[ref] != c {
+			if cr.byRef[ref] != c {
 				return nil
 			}
-			if c.failure = err; err == nil {
+			c.failure = err
+			if err == nil {
 				unchanged := c.current() && stored == nil && resolution.Catalog == c.resolution.Catalog
-				if c.resolution = &resolution; unchanged {
+				c.resolution = &resolution
+				if unchanged {
 					return nil
 				}
 			}
-			l.absorb(written)
-			l.publishClass(ref)
-			if err = cmp.Or(err, written.err); err != nil {
+			cr.absorb(written)
+			cr.publishClass(ref)
+			err = cmp.Or(err, written.err)
+			if err != nil {
 				c.resolvedAt = time.Time{}
 			}
 			return err
@@ -145,27 +157,27 @@ func (l *Loop) resolveClass(ref v1.NodeClassReference, c *classState) {
 	})
 }
 
-func (l *Loop) inUse(ref v1.NodeClassReference) bool {
-	return slices.ContainsFunc(l.Snapshot().Hosts, func(h *cluster.Host) bool {
+func (cr *classResolver) inUse(ref v1.NodeClassReference) bool {
+	return slices.ContainsFunc(cr.snapshot().Hosts, func(h *cluster.Host) bool {
 		return h.Claim != nil && h.Claim.Spec.NodeClassRef == ref
 	})
 }
 
-func (l *Loop) releaseClass(ref v1.NodeClassReference, class v1.NodeClass) {
+func (cr *classResolver) releaseClass(ref v1.NodeClassReference, class v1.NodeClass) {
 	finalizer := ref.Group + "/termination"
-	if l.settings.DryRun || !slices.Contains(class.GetFinalizers(), finalizer) {
+	if cr.settings.DryRun || !slices.Contains(class.GetFinalizers(), finalizer) {
 		return
 	}
-	l.start(classSubject(ref), "release", func(ctx context.Context) func() error {
-		written := outcome{err: l.cloud.Release(ctx, class)}
+	cr.start(classSubject(ref), "release", func(ctx context.Context) func() error {
+		written := outcome{err: cr.cloud.Release(ctx, class)}
 		if written.err == nil {
-			written = carryOut(ctx, l.kube, []action.Action{lifecycle.Unfinalize(class, finalizer)})
+			written = carryOut(ctx, cr.kube, []action.Action{lifecycle.Unfinalize(class, finalizer)})
 		}
 		return func() error {
-			l.absorb(written)
-			if written.err == nil && l.classes[ref] != nil && l.classes[ref].stored.GetUID() == class.GetUID() && len(class.GetFinalizers()) == 1 {
-				l.departed[class.GetUID()] = l.clock()
-				l.forgetClass(ref)
+			cr.absorb(written)
+			if written.err == nil && cr.byRef[ref] != nil && cr.byRef[ref].stored.GetUID() == class.GetUID() && len(class.GetFinalizers()) == 1 {
+				cr.watch.departed[class.GetUID()] = cr.clock()
+				cr.forgetClass(ref)
 			}
 			return written.err
 		}
@@ -173,20 +185,20 @@ func (l *Loop) releaseClass(ref v1.NodeClassReference, class v1.NodeClass) {
 }
 
 // publishClass puts a class into the state, with its catalogue corrected by experience.
-func (l *Loop) publishClass(ref v1.NodeClassReference) {
-	c := l.classes[ref]
+func (cr *classResolver) publishClass(ref v1.NodeClassReference) {
+	c := cr.byRef[ref]
 	class := cluster.Class{Object: c.stored, NotReady: notReady(ref, c)}
 	if c.current() && c.stored != nil && c.stored.GetDeletionTimestamp() == nil {
 		class.Object = c.resolution.Class
 	}
 	if c.resolution != nil && c.resolution.Catalog != nil {
-		shortages := slices.DeleteFunc(slices.Collect(maps.Keys(l.shortages)), func(s catalog.Shortage) bool {
+		shortages := slices.DeleteFunc(slices.Collect(maps.Keys(cr.shortages)), func(s catalog.Shortage) bool {
 			return s.NodeClass != "" && s.NodeClass != ref.Name
 		})
 		class.Catalog = c.resolution.Catalog.Corrected(c.learned).Without(shortages)
 	}
-	l.state.SetClass(ref, class)
-	l.version++
+	cr.state.SetClass(ref, class)
+	cr.changed()
 }
 
 func notReady(ref v1.NodeClassReference, c *classState) string {
@@ -195,14 +207,14 @@ func notReady(ref v1.NodeClassReference, c *classState) string {
 	case c.stored != nil && c.stored.GetDeletionTimestamp() != nil:
 		return name + " is being deleted"
 	case !c.current() && c.failure != nil:
-		return clip(fmt.Sprintf("%s could not be looked up in the cloud: %v", name, c.failure))
+		return action.Clip(fmt.Sprintf("%s could not be looked up in the cloud: %v", name, c.failure))
 	case !c.current():
 		return name + " is being looked up in the cloud"
 	}
 	if c.stored != nil {
 		conditions := c.resolution.Class.StatusConditions()
 		if !conditions.IsTrue(v1.ConditionReady) {
-			return clip(name + " is not Ready: " + faults(conditions))
+			return action.Clip(name + " is not Ready: " + faults(conditions))
 		}
 	}
 	if c.resolution.Catalog == nil {
@@ -225,10 +237,10 @@ func faults(conditions v1.Conditions) string {
 }
 
 // classesSettled reports whether every class has been looked up, has failed to be, or has been waited for long enough.
-func (l *Loop) classesSettled() bool {
+func (cr *classResolver) classesSettled() bool {
 	settled := true
-	for _, c := range l.classes {
-		if !c.current() && c.failure == nil && !l.due(c.editedAt.Add(resolveWait)) {
+	for _, c := range cr.byRef {
+		if !c.current() && c.failure == nil && !cr.due(c.editedAt.Add(resolveWait)) {
 			settled = false
 		}
 	}

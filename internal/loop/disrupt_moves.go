@@ -9,56 +9,56 @@ import (
 	"github.com/joinery-sh/joinery/internal/cluster"
 	"github.com/joinery-sh/joinery/internal/disrupt"
 	"github.com/joinery-sh/joinery/internal/plan"
+	"github.com/joinery-sh/joinery/internal/redact"
 	"github.com/joinery-sh/joinery/internal/removal"
 )
 
 // mayWrite reports whether a write to these hosts of a move may start.
-func (l *Loop) mayWrite(hosts []*cluster.Host) bool {
+func (d *disruptionController) mayWrite(hosts []*cluster.Host) bool {
 	busy := slices.ContainsFunc(hosts, func(h *cluster.Host) bool {
-		return l.disruption.writing[h.Name()] || !l.free(claimSubject(h.Name()))
+		return d.writing[h.Name()] || !d.free(claimSubject(h.Name()))
 	})
 	if busy {
-		l.disruptAt(l.clock().Add(time.Second))
+		d.disruptAt(d.clock().Add(time.Second))
 	}
 	return !busy
 }
 
 // writeMove carries out actions on the hosts of a move. done runs if all of them succeed.
-func (l *Loop) writeMove(hosts []*cluster.Host, actions []action.Action, done func()) {
-	d := &l.disruption
+func (d *disruptionController) writeMove(hosts []*cluster.Host, actions []action.Action, done func()) {
 	if d.writing == nil {
 		d.writing = map[string]bool{}
 	}
 	for _, h := range hosts {
 		d.writing[h.Name()] = true
 	}
-	l.actAndReport(claimSubject(hosts[0].Name()), actions, func(result outcome) {
+	d.actAndReport(claimSubject(hosts[0].Name()), actions, func(result outcome) {
 		for _, h := range hosts {
 			delete(d.writing, h.Name())
 		}
-		l.version++
+		d.changed()
 		if result.err == nil {
 			done()
 		} else if pod, ok := disrupt.Detaches(result.failed); ok && denied(result.err) {
-			d.history.DetachRefused(pod, clipTo(result.err.Error(), 300))
+			d.history.DetachRefused(pod, redact.Clip(result.err.Error(), 300))
 		}
 	})
 }
 
 // startMoves marks the moves' old claims, and then creates their replacements.
-func (l *Loop) startMoves(view *disrupt.View, moves []disrupt.Move) {
+func (d *disruptionController) startMoves(view *disrupt.View, moves []disrupt.Move) {
 	for _, m := range moves {
-		if !l.mayWrite(m.Hosts) {
+		if !d.mayWrite(m.Hosts) {
 			continue
 		}
-		marks, replacements := view.Start(m, l.claimName)
-		l.writeMove(m.Hosts, marks, func() {
-			l.note(moveNote(NoteDisrupting, m))
-			if plan.Overdraws(l.Snapshot(), m.Launches, nil) {
+		marks, replacements := view.Start(m, d.creator.claimName)
+		d.writeMove(m.Hosts, marks, func() {
+			d.note(moveNote(NoteDisrupting, m))
+			if plan.Overdraws(d.snapshot(), m.Launches, nil) {
 				return // without its replacements, the move is undone
 			}
 			for i, claim := range replacements {
-				l.createClaim(claim, launchNote(m.Launches[i], strings.ToLower(string(m.Reason))))
+				d.creator.createClaim(claim, launchNote(m.Launches[i], strings.ToLower(string(m.Reason))))
 			}
 		})
 	}
@@ -72,8 +72,7 @@ func moveNote(kind NoteKind, m disrupt.Move) Note {
 }
 
 // advanceMoves takes the next step of each move that is under way.
-func (l *Loop) advanceMoves(view *disrupt.View, s *cluster.Snapshot) {
-	d := &l.disruption
+func (d *disruptionController) advanceMoves(view *disrupt.View, s *cluster.Snapshot) {
 	verdicts := d.verdicts
 	d.verdicts = nil
 	var unconfirmed []disrupt.Progress
@@ -85,39 +84,41 @@ func (l *Loop) advanceMoves(view *disrupt.View, s *cluster.Snapshot) {
 		case verdict.NoRoom != "":
 			step = view.Cancel(step, verdict.NoRoom)
 		default:
-			if step = view.Drain(step); verdict.Convoy != nil && step.Stage == disrupt.Draining {
+			step = view.Drain(step)
+			if verdict.Convoy != nil && step.Stage == disrupt.Draining {
 				d.convoys = append(d.convoys, convoy{verdict.Convoy, step.Hosts[0].Name()})
 			}
 		}
-		l.disruptAt(step.Wake)
-		l.takeMoveStep(s, step)
+		d.disruptAt(step.Wake)
+		d.takeMoveStep(s, step)
 	}
-	if l.advanceConvoys(s); l.steer(view, s) {
-		l.confirm(s, unconfirmed)
+	d.advanceConvoys(s)
+	if d.steer(view, s) {
+		d.confirm(s, unconfirmed)
 	}
 }
 
-func (l *Loop) takeMoveStep(s *cluster.Snapshot, step disrupt.Progress) {
-	if len(step.Actions) == 0 || !l.mayWrite(step.Hosts) {
+func (d *disruptionController) takeMoveStep(s *cluster.Snapshot, step disrupt.Progress) {
+	if len(step.Actions) == 0 || !d.mayWrite(step.Hosts) {
 		return
 	}
 	reason := strings.ToLower(string(step.Reason))
 	var reportFailures []func()
 	if step.Stage == disrupt.Draining {
 		for _, h := range step.Hosts {
-			reportFailures = append(reportFailures, l.countIfUnused(s, h, removal.ForDisruption(h.Claim, step.Reason)))
+			reportFailures = append(reportFailures, d.joins.failIfUnused(s, h, removal.ForDisruption(h.Claim, step.Reason)))
 		}
 	}
-	l.writeMove(step.Hosts, step.Actions, func() {
+	d.writeMove(step.Hosts, step.Actions, func() {
 		switch step.Stage {
 		case disrupt.Draining:
 			for i, h := range step.Hosts {
 				reportFailures[i]()
-				l.note(Note{Kind: NoteRemoving, Host: h, Reason: reason, Message: step.Why})
+				d.note(Note{Kind: NoteRemoving, Host: h, Reason: reason, Message: step.Why})
 			}
 		case disrupt.Failed, disrupt.Cancelled:
-			l.disruption.history.Undone(step, l.clock())
-			l.note(Note{Kind: NoteMoveUndone, Host: step.Hosts[0], Reason: reason, Message: step.Why})
+			d.history.Undone(step, d.clock())
+			d.note(Note{Kind: NoteMoveUndone, Host: step.Hosts[0], Reason: reason, Message: step.Why})
 		case disrupt.Waiting, disrupt.Prepared:
 		}
 	})
@@ -129,19 +130,18 @@ type convoy struct {
 	host string
 }
 
-func (l *Loop) advanceConvoys(s *cluster.Snapshot) {
-	d := &l.disruption
+func (d *disruptionController) advanceConvoys(s *cluster.Snapshot) {
 	d.convoys = slices.DeleteFunc(d.convoys, func(c convoy) bool {
 		h := s.Host(c.host)
 		failed := h != nil && !h.Deleting() && !d.writing[c.host]
 		return failed || !c.Advance(s)
 	})
 	if len(d.convoys) > 0 {
-		l.disruptAt(s.Now.Add(time.Second))
+		d.disruptAt(s.Now.Add(time.Second))
 	}
 }
 
 // held reports whether a convoy is keeping the pod from being evicted yet.
-func (l *Loop) held(p *cluster.Pod) bool {
-	return slices.ContainsFunc(l.disruption.convoys, func(c convoy) bool { return c.Holds(p) })
+func (d *disruptionController) held(p *cluster.Pod) bool {
+	return slices.ContainsFunc(d.convoys, func(c convoy) bool { return c.Holds(p) })
 }

@@ -40,24 +40,23 @@ type searching struct {
 }
 
 // offLoopInput is the input for a task, which must not share the history.
-func (l *Loop) offLoopInput(s *cluster.Snapshot) disrupt.Input {
-	in := l.disruptionInput(s)
-	in.History, in.Skip = in.History.Clone(), maps.Clone(l.disruption.skip)
+func (d *disruptionController) offLoopInput(s *cluster.Snapshot) disrupt.Input {
+	in := d.disruptionInput(s)
+	in.History, in.Skip = in.History.Clone(), maps.Clone(d.skip)
 	return in
 }
 
 // search looks for moves, unless nothing has changed since it last found none.
-func (l *Loop) search(s *cluster.Snapshot) {
-	d := &l.disruption
+func (d *disruptionController) search(s *cluster.Snapshot) {
 	if s.Now.Before(d.at) {
-		l.disruptAt(d.at)
+		d.disruptAt(d.at)
 		return
 	}
-	if !l.free(searchSubject) {
+	if !d.free(searchSubject) {
 		return
 	}
-	in, fruitless := l.offLoopInput(s), d.fruitless
-	l.start(searchSubject, "search", func(context.Context) func() error {
+	in, fruitless := d.offLoopInput(s), d.fruitless
+	d.start(searchSubject, "search", func(context.Context) func() error {
 		var (
 			fingerprint uint64
 			wake        time.Time
@@ -73,20 +72,19 @@ func (l *Loop) search(s *cluster.Snapshot) {
 			}
 		})
 		return func() error {
-			now := l.clock()
+			now := d.clock()
 			d.at = now.Add(max(searchPause, restAfterWork*now.Sub(s.Now)))
-			l.disruptAt(wake)
+			d.disruptAt(wake)
 			if searched {
-				l.searched(s, proposal, fingerprint) // one that panicked is not repeated until something changes
+				d.searched(s, proposal, fingerprint) // one that panicked is not repeated until something changes
 			}
 			return err
 		}
 	})
 }
 
-func (l *Loop) searched(s *cluster.Snapshot, proposal disrupt.Proposal, fingerprint uint64) {
-	d := &l.disruption
-	l.note(Note{Kind: NoteSearched, Took: l.clock().Sub(s.Now)})
+func (d *disruptionController) searched(s *cluster.Snapshot, proposal disrupt.Proposal, fingerprint uint64) {
+	d.note(Note{Kind: NoteSearched, Took: d.clock().Sub(s.Now)})
 	if !proposal.Unfinished || d.skip == nil {
 		d.skip = map[string]bool{}
 	}
@@ -95,39 +93,38 @@ func (l *Loop) searched(s *cluster.Snapshot, proposal disrupt.Proposal, fingerpr
 		if proposal.Unfinished {
 			d.skip[stay.Host.Name()] = true
 		}
-		if sent < maxEvents && l.record(stay.Event()) {
+		if sent < maxEvents && d.record(stay.Event()) {
 			sent++
 		}
 	}
-	switch d.fruitless = 0; {
+	d.fruitless = 0
+	switch {
 	case len(proposal.Moves) > 0:
 		d.found = &proposal
-		l.disruptAt(l.clock())
+		d.disruptAt(d.clock())
 	case proposal.Unfinished:
-		l.disruptAt(d.at)
+		d.disruptAt(d.at)
 	default:
 		d.fruitless = fingerprint
 	}
 }
 
 // startFound starts those of the last search's moves that still hold.
-func (l *Loop) startFound(view *disrupt.View, s *cluster.Snapshot) {
-	d := &l.disruption
+func (d *disruptionController) startFound(view *disrupt.View, s *cluster.Snapshot) {
 	if moves := view.Still(d.found.Moves); len(moves) > 0 {
-		l.startMoves(view, moves)
+		d.startMoves(view, moves)
 		d.next, d.nextAt, d.movingAt = map[string]bool{}, s.Now, s.Now
 		for _, name := range d.found.Next {
 			d.next[name] = true
 		}
 	}
 	d.found = nil
-	l.disruptAt(s.Now.Add(time.Second))
+	d.disruptAt(s.Now.Add(time.Second))
 }
 
 // steer keeps the soft taint, while pods are moving, on the nodes that are next to go and on replacements
 // whose turn has not come. It reports whether all have it.
-func (l *Loop) steer(view *disrupt.View, s *cluster.Snapshot) (done bool) {
-	d := &l.disruption
+func (d *disruptionController) steer(view *disrupt.View, s *cluster.Snapshot) (done bool) {
 	if d.next == nil { // as the last process left them
 		d.next = map[string]bool{}
 		for _, h := range s.Hosts {
@@ -151,45 +148,46 @@ func (l *Loop) steer(view *disrupt.View, s *cluster.Snapshot) (done bool) {
 			continue
 		}
 		urgent := h.Claim.Annotations[v1.AnnotationReplaces] != ""
-		if writes++; (urgent || writes <= maxSteering) && l.free(nodeSubject(h.Node.Name)) {
-			l.act(nodeSubject(h.Node.Name), actions, nil)
+		writes++
+		if (urgent || writes <= maxSteering) && d.free(nodeSubject(h.Node.Name)) {
+			d.act(nodeSubject(h.Node.Name), actions, nil)
 		}
 	}
 	if writes > 0 {
-		l.disruptAt(s.Now.Add(time.Second))
+		d.disruptAt(s.Now.Add(time.Second))
 	}
 	return writes == 0 || s.Now.Sub(d.nextAt) > steerFor
 }
 
 // confirm checks, just before they are drained, that the pods of some moves still have room.
-func (l *Loop) confirm(s *cluster.Snapshot, moves []disrupt.Progress) {
-	if len(moves) == 0 || !l.free(confirmSubject) {
+func (d *disruptionController) confirm(s *cluster.Snapshot, moves []disrupt.Progress) {
+	if len(moves) == 0 || !d.free(confirmSubject) {
 		return
 	}
-	in := l.offLoopInput(s)
-	l.start(confirmSubject, "confirm", func(context.Context) func() error {
+	in := d.offLoopInput(s)
+	d.start(confirmSubject, "confirm", func(context.Context) func() error {
 		verdicts := slices.Repeat([]disrupt.Verdict{{NoRoom: "the room for its pods could not be checked"}}, len(moves))
 		err := contain(func() { verdicts = disrupt.NewView(in).Confirm(moves) })
 		return func() error {
-			l.disruption.verdicts = map[string]disrupt.Verdict{}
+			d.verdicts = map[string]disrupt.Verdict{}
 			for i, m := range moves {
-				l.disruption.verdicts[m.Key()] = verdicts[i]
+				d.verdicts[m.Key()] = verdicts[i]
 			}
-			l.disruptAt(l.clock())
+			d.disruptAt(d.clock())
 			return err
 		}
 	})
 }
 
 // stopSteering takes our soft taint off every node, since no other controller would.
-func (l *Loop) stopSteering(ctx context.Context) error {
+func (d *disruptionController) stopSteering(ctx context.Context) error {
 	var actions []action.Action
-	for _, h := range l.Snapshot().Hosts {
+	for _, h := range d.snapshot().Hosts {
 		actions = append(actions, disrupt.Steer(h, false)...)
 	}
 	var errs []error
 	for _, a := range actions {
-		errs = append(errs, carryOut(ctx, l.kube, []action.Action{a}).err)
+		errs = append(errs, carryOut(ctx, d.kube, []action.Action{a}).err)
 	}
 	return errors.Join(errs...)
 }

@@ -1,5 +1,3 @@
-// Package loop is the controller without its I/O: it takes a snapshot, asks the core what to do,
-// and carries that out through narrow interfaces. The real controller and the simulator both run it.
 package loop
 
 import (

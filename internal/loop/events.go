@@ -20,11 +20,11 @@ type eventLog struct {
 }
 
 // record publishes an event unless it is a repeat, and reports whether it did.
-func (l *Loop) record(e action.Event) bool {
-	if l.settings.DryRun || !l.events.admit(e, l.clock()) {
+func (co *core) record(e action.Event) bool {
+	if co.settings.DryRun || !co.events.admit(e, co.clock()) {
 		return false
 	}
-	publishEvent(l.kube, e)
+	publishEvent(co.kube, e)
 	return true
 }
 

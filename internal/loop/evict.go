@@ -18,19 +18,19 @@ func deletionSubject(pod *corev1.Pod) string {
 
 // drain starts a round of a host's drain. Pods go one after another, which keeps their order. Each has a task of its
 // own and a new round does not wait for the last, so a request that fails or hangs holds up no other pod.
-func (l *Loop) drain(s *cluster.Snapshot, h *cluster.Host, step lifecycle.Step) {
-	c := l.claimState(h.Claim)
+func (cl *claimController) drain(s *cluster.Snapshot, h *cluster.Host, step lifecycle.Step) {
+	c := cl.claimState(h.Claim)
 	c.memory.EvictedAt = s.Now
 	if step.Last && c.memory.LastRoundAt.IsZero() {
 		c.memory.LastRoundAt = s.Now
 	}
-	l.perform(claimSubject(h.Name()), step.Actions, nil)
+	cl.perform(claimSubject(h.Name()), step.Actions, nil)
 	c.removals = step.Pods
-	l.removeNextPod(c)
+	cl.removeNextPod(c)
 }
 
 // removeNextPod starts the first of a claim's queued removals whose pod is not busy or backing off.
-func (l *Loop) removeNextPod(c *claimState) {
+func (cl *claimController) removeNextPod(c *claimState) {
 	for len(c.removals) > 0 {
 		r := c.removals[0]
 		c.removals = c.removals[1:]
@@ -38,14 +38,14 @@ func (l *Loop) removeNextPod(c *claimState) {
 		if r.Forced {
 			key = deletionSubject(r.Pod.Pod)
 		}
-		if !l.free(key) {
+		if !cl.free(key) {
 			continue
 		}
-		l.actAndReport(key, r.Actions, func(result outcome) {
+		cl.actAndReport(key, r.Actions, func(result outcome) {
 			if result.err != nil {
-				l.record(action.Event{Object: r.Pod.Pod, Warning: true, Reason: "FailedEviction", Message: clip(result.err.Error())})
+				cl.record(action.Event{Object: r.Pod.Pod, Warning: true, Reason: "FailedEviction", Message: action.Clip(result.err.Error())})
 			}
-			l.removeNextPod(c)
+			cl.removeNextPod(c)
 		})
 		return
 	}

@@ -20,111 +20,120 @@ import (
 
 const listEvery = time.Minute
 
-// stock is the latest listing of the cloud.
-type stock struct {
+// inventoryController compares the cloud's instances with the claims and Nodes, and settles the differences.
+type inventoryController struct {
+	*core
+	claims  *claimController
+	creator *claimCreator
+
+	listing listing
+}
+
+// listing is the latest listing of the cloud.
+type listing struct {
 	listedAt  time.Time
 	instances map[string]*provider.Instance // by cluster.MachineID
 	orphaned  map[string]time.Time          // since when a machine has had neither a claim nor a Ready Node
 }
 
 // listed returns a claim's instance as last listed, or nil.
-func (l *Loop) listed(claim *v1.NodeClaim) *provider.Instance {
-	return l.stock.instances[cluster.MachineID(claim.Status.ProviderID)]
+func (inv *inventoryController) listed(claim *v1.NodeClaim) *provider.Instance {
+	return inv.listing.instances[cluster.MachineID(claim.Status.ProviderID)]
 }
 
-func (l *Loop) reconcileInventory() {
+func (inv *inventoryController) reconcileInventory() {
 	const key = "instances"
-	if !l.free(key) || !l.due(l.stock.listedAt.Add(listEvery)) {
+	if !inv.free(key) || !inv.due(inv.listing.listedAt.Add(listEvery)) {
 		return
 	}
-	l.stock.listedAt = l.clock()
-	l.start(key, "list", func(ctx context.Context) func() error {
-		instances, err := l.cloud.List(ctx)
+	inv.listing.listedAt = inv.clock()
+	inv.start(key, "list", func(ctx context.Context) func() error {
+		instances, err := inv.cloud.List(ctx)
 		return func() error {
 			if err == nil {
-				l.takeStock(instances)
+				inv.compareListing(instances)
 			}
 			return err
 		}
 	})
 }
 
-func (l *Loop) takeStock(instances []provider.Instance) {
-	l.stock.instances = make(map[string]*provider.Instance, len(instances))
+func (inv *inventoryController) compareListing(instances []provider.Instance) {
+	inv.listing.instances = make(map[string]*provider.Instance, len(instances))
 	machines := make([]inventory.Machine, len(instances))
 	for i := range instances {
 		instance := &instances[i]
-		l.stock.instances[cluster.MachineID(instance.ProviderID)] = instance
+		inv.listing.instances[cluster.MachineID(instance.ProviderID)] = instance
 		machines[i] = inventory.Machine{ProviderID: instance.ProviderID, ClaimName: instance.ClaimName, NodePool: instance.NodePool}
 	}
-	s := l.Snapshot()
+	s := inv.snapshot()
 	found := inventory.Compare(s, machines)
 
 	for _, h := range found.Unlisted {
-		if !h.Ready() && l.free(claimSubject(h.Name())) {
-			l.lookUp(h)
+		if !h.Ready() && inv.free(claimSubject(h.Name())) {
+			inv.claims.lookUp(h)
 		}
 	}
 	for _, h := range found.Leftovers {
-		l.clearLeftover(h)
+		inv.clearLeftover(h)
 	}
 	orphaned := map[string]time.Time{}
 	for _, stray := range found.Strays {
 		id := cluster.MachineID(stray.Machine.ProviderID)
-		switch instance := l.stock.instances[id]; {
+		switch instance := inv.listing.instances[id]; {
 		case instance.Terminating:
 		case stray.Host != nil && stray.Host.Ready():
-			l.adopt(s, stray)
+			inv.adopt(s, stray)
 		case !instance.Foreign:
-			orphaned[id] = cmp.Or(l.stock.orphaned[id], s.Now)
+			orphaned[id] = cmp.Or(inv.listing.orphaned[id], s.Now)
 			if s.Now.Sub(orphaned[id]) >= inventory.OrphanGrace {
-				l.removeOrphan(stray)
+				inv.removeOrphan(stray)
 			}
 		}
 	}
-	l.stock.orphaned = orphaned
+	inv.listing.orphaned = orphaned
 }
 
 // adopt gives a running node its claim back. The old name is reused where it is free, so that
 // a claim that exists but has not been seen makes the creation fail.
-func (l *Loop) adopt(s *cluster.Snapshot, stray inventory.Stray) {
+func (inv *inventoryController) adopt(s *cluster.Snapshot, stray inventory.Stray) {
 	node := stray.Host.Node
 	pool := s.Pool(cmp.Or(stray.Machine.NodePool, node.Labels[v1.LabelNodePool]))
 	if pool == nil || pool.DeletionTimestamp != nil {
 		message := "This node has no NodeClaim, and no NodePool to take it back. Joinery leaves it running: " +
 			"restore its pool, or drain it and terminate " + stray.Machine.ProviderID
-		if l.record(action.Event{Object: node, Warning: true, Reason: "NodeClaimMissing", Message: message}) {
-			l.note(Note{Kind: NoteMismatch, Host: stray.Host, Reason: "unclaimed_node", Message: message})
+		if inv.record(action.Event{Object: node, Warning: true, Reason: "NodeClaimMissing", Message: message}) {
+			inv.note(Note{Kind: NoteMismatch, Host: stray.Host, Reason: "unclaimed_node", Message: message})
 		}
 		return
 	}
 	name := stray.Machine.ClaimName
-	if name == "" || l.state.Current(&v1.NodeClaim{ObjectMeta: metav1.ObjectMeta{Name: name}}) != nil {
-		name = l.claimName(pool.Name)
+	if name == "" || inv.state.Current(&v1.NodeClaim{ObjectMeta: metav1.ObjectMeta{Name: name}}) != nil {
+		name = inv.creator.claimName(pool.Name)
 	}
-	if l.free(claimSubject(name)) {
-		l.storeClaim(inventory.Adoption(name, pool, node), Note{Kind: NoteAdopted, Message: "node " + node.Name + " was running without a claim"})
+	if inv.free(claimSubject(name)) {
+		inv.creator.storeClaim(inventory.Adoption(name, pool, node), Note{Kind: NoteAdopted, Message: "node " + node.Name + " was running without a claim"})
 	}
 }
 
 // removeOrphan terminates a machine once the API server itself has confirmed that nothing needs it.
-func (l *Loop) removeOrphan(stray inventory.Stray) {
+func (inv *inventoryController) removeOrphan(stray inventory.Stray) {
 	id := stray.Machine.ProviderID
 	key := "instance/" + id
-	if !l.free(key) {
+	if !inv.free(key) {
 		return
 	}
-	l.start(key, "collect", func(ctx context.Context) func() error {
-		needed, err := l.needed(ctx, stray)
+	inv.start(key, "collect", func(ctx context.Context) func() error {
+		needed, err := inv.needed(ctx, stray)
 		if err == nil && !needed {
-			err = l.cloud.Delete(ctx, id)
+			err = inv.cloud.Delete(ctx, id)
 		}
 		return func() error {
 			if errors.Is(err, provider.ErrNotFound) {
 				return nil
 			}
 			if err == nil && !needed {
-				l.note(Note{Kind: NoteMismatch, Pool: stray.Machine.NodePool, Reason: "orphan_terminated", Message: id + " had no claim and no Ready node"})
+				inv.note(Note{Kind: NoteMismatch, Pool: stray.Machine.NodePool, Reason: "orphan_terminated", Message: id + " had no claim and no Ready node"})
 			}
 			return err
 		}
@@ -132,9 +141,9 @@ func (l *Loop) removeOrphan(stray inventory.Stray) {
 }
 
 // needed reads a stray's claim and Node past the cache. It runs off the loop.
-func (l *Loop) needed(ctx context.Context, stray inventory.Stray) (bool, error) {
+func (inv *inventoryController) needed(ctx context.Context, stray inventory.Stray) (bool, error) {
 	if name := stray.Machine.ClaimName; name != "" {
-		obj, err := l.kube.Get(ctx, &v1.NodeClaim{ObjectMeta: metav1.ObjectMeta{Name: name}})
+		obj, err := inv.kube.Get(ctx, &v1.NodeClaim{ObjectMeta: metav1.ObjectMeta{Name: name}})
 		if err != nil && !apierrors.IsNotFound(err) {
 			return false, err
 		}
@@ -148,7 +157,7 @@ func (l *Loop) needed(ctx context.Context, stray inventory.Stray) (bool, error) 
 	if stray.Host == nil {
 		return false, nil
 	}
-	obj, err := l.kube.Get(ctx, stray.Host.Node)
+	obj, err := inv.kube.Get(ctx, stray.Host.Node)
 	if apierrors.IsNotFound(err) {
 		return false, nil
 	}
@@ -157,20 +166,21 @@ func (l *Loop) needed(ctx context.Context, stray inventory.Stray) (bool, error) 
 }
 
 // clearLeftover removes a Node whose claim and machine are both gone.
-func (l *Loop) clearLeftover(h *cluster.Host) {
+func (inv *inventoryController) clearLeftover(h *cluster.Host) {
 	node := h.Node
-	if h.Ready() || !l.free(nodeSubject(node.Name)) || !l.labelledOurs(node) {
+	if h.Ready() || !inv.free(nodeSubject(node.Name)) || !inv.labelledOurs(node) {
 		return
 	}
-	l.start(nodeSubject(node.Name), "clear", func(ctx context.Context) func() error {
-		_, err := l.cloud.Get(ctx, node.Spec.ProviderID)
+	inv.start(nodeSubject(node.Name), "clear", func(ctx context.Context) func() error {
+		_, err := inv.cloud.Get(ctx, node.Spec.ProviderID)
 		if !errors.Is(err, provider.ErrNotFound) {
 			return func() error { return err }
 		}
-		result := carryOut(ctx, l.kube, []action.Action{lifecycle.Unfinalize(node, v1.Finalizer), action.Delete{Object: node}})
+		result := carryOut(ctx, inv.kube, []action.Action{lifecycle.Unfinalize(node, v1.Finalizer), action.Delete{Object: node}})
 		return func() error {
-			if l.absorb(result); result.err == nil {
-				l.note(Note{Kind: NoteMismatch, Host: h, Reason: "node_removed", Message: "node " + node.Name + " had no claim and no instance"})
+			inv.absorb(result)
+			if result.err == nil {
+				inv.note(Note{Kind: NoteMismatch, Host: h, Reason: "node_removed", Message: "node " + node.Name + " had no claim and no instance"})
 			}
 			return result.err
 		}
@@ -178,6 +188,6 @@ func (l *Loop) clearLeftover(h *cluster.Host) {
 }
 
 // labelledOurs reports whether a Node was made from a class of the running provider.
-func (l *Loop) labelledOurs(node *corev1.Node) bool {
-	return l.classKind == nil || node.Labels[l.classKind.Reference().Label()] != ""
+func (inv *inventoryController) labelledOurs(node *corev1.Node) bool {
+	return inv.classKind == nil || node.Labels[inv.classKind.Reference().Label()] != ""
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/joinery-sh/joinery/internal/action"
 	"github.com/joinery-sh/joinery/internal/catalog"
 	"github.com/joinery-sh/joinery/internal/cluster"
-	"github.com/joinery-sh/joinery/internal/doctor/postmortem"
+	"github.com/joinery-sh/joinery/internal/disrupt"
 	"github.com/joinery-sh/joinery/internal/node/lifecycle"
 	"github.com/joinery-sh/joinery/internal/provider"
 )
@@ -33,86 +33,116 @@ type Config struct {
 // Loop holds one process's view of a cluster. Its methods, and what its tasks return, are called from one goroutine.
 // Give it every object that exists before the first Step.
 type Loop struct {
-	settings Settings
-	kube     Kube
-	cloud    provider.Provider
-	runner   Runner
-	clock    func() time.Time
-	random   *rand.Rand
-	report   func(Note)
+	*core
 
-	state     cluster.State
-	classKind v1.NodeClass // empty; nil if the provider has no such kind
-	// version counts changes to the state and to what is known beside it.
-	version uint64
-	next    time.Time
-
-	subjects map[string]*subject
-	events   eventLog
-	expected map[string]time.Time    // claims that the watch has not shown, and when to read them
-	departed map[types.UID]time.Time // objects known to be gone before the watch has said so
-
-	classes   map[v1.NodeClassReference]*classState
-	shortages map[catalog.Shortage]time.Time
-	pools     map[string]*poolState
-	claims    map[types.UID]*claimState
-
-	provisioning provisioning
-	disruption   disruption
-	stock        stock
-	poolPass     pass
-	exams        int                 // under way
-	records      []postmortem.Record // not stored yet
-	noticesAt    time.Time
+	classes     *classResolver
+	pools       *poolController
+	provisioner *provisioner
+	seater      *seater
+	creator     *claimCreator
+	claims      *claimController
+	joins       *joinWatcher
+	inventory   *inventoryController
+	notices     *noticeReceiver
+	disruption  *disruptionController
 }
 
 // New returns a loop that knows nothing yet.
 func New(c Config) *Loop {
-	return &Loop{
-		settings:  c.Settings,
-		kube:      c.Kube,
-		cloud:     c.Provider,
-		runner:    c.Runner,
-		clock:     c.Clock,
-		random:    rand.New(rand.NewPCG(c.Seed, 0)),
-		report:    c.Report,
-		classKind: c.Provider.NewClass(),
-		subjects:  map[string]*subject{},
-		expected:  map[string]time.Time{},
-		departed:  map[types.UID]time.Time{},
-		classes:   map[v1.NodeClassReference]*classState{},
-		shortages: map[catalog.Shortage]time.Time{},
-		pools:     map[string]*poolState{},
-		claims:    map[types.UID]*claimState{},
-
-		provisioning: provisioning{nominated: map[types.UID]string{}},
+	co := &core{
+		settings: c.Settings, kube: c.Kube, cloud: c.Provider, runner: c.Runner, clock: c.Clock, report: c.Report,
+		classKind: c.Provider.NewClass(), subjects: map[string]*subject{},
 	}
+	co.watch = &observer{core: co, departed: map[types.UID]time.Time{}}
+	l := &Loop{
+		core:        co,
+		classes:     &classResolver{core: co, byRef: map[v1.NodeClassReference]*classState{}, shortages: map[catalog.Shortage]time.Time{}},
+		pools:       &poolController{core: co, byName: map[string]*poolState{}},
+		provisioner: &provisioner{core: co},
+		seater:      &seater{core: co, nominated: map[types.UID]string{}},
+		creator:     &claimCreator{core: co, random: rand.New(rand.NewPCG(c.Seed, 0)), expected: map[string]time.Time{}},
+		claims:      &claimController{core: co, byUID: map[types.UID]*claimState{}},
+		joins:       &joinWatcher{core: co},
+		inventory:   &inventoryController{core: co},
+		notices:     &noticeReceiver{core: co},
+		disruption:  &disruptionController{core: co},
+	}
+	l.connect()
+	return l
 }
+
+// connect gives each part the others that it calls.
+func (l *Loop) connect() {
+	l.watch.claims, l.watch.classes, l.watch.creator, l.watch.pools, l.watch.provisioner, l.watch.seater = l.claims, l.classes, l.creator, l.pools, l.provisioner, l.seater
+	l.classes.pools = l.pools
+	l.pools.classes, l.pools.creator, l.pools.provisioner = l.classes, l.creator, l.provisioner
+	l.provisioner.classes, l.provisioner.creator, l.provisioner.pools, l.provisioner.seater = l.classes, l.creator, l.pools, l.seater
+	l.seater.claims, l.seater.provisioner = l.claims, l.provisioner
+	l.creator.claims, l.creator.pools = l.claims, l.pools
+	l.claims.classes, l.claims.disruption, l.claims.joins, l.claims.pools, l.claims.provisioner = l.classes, l.disruption, l.joins, l.pools, l.provisioner
+	l.joins.claims, l.joins.pools = l.claims, l.pools
+	l.inventory.claims, l.inventory.creator = l.claims, l.creator
+	l.notices.classes, l.notices.provisioner = l.classes, l.provisioner
+	l.disruption.classes, l.disruption.creator, l.disruption.inventory, l.disruption.joins, l.disruption.provisioner = l.classes, l.creator, l.inventory, l.joins, l.provisioner
+}
+
+// Observe takes an object from a watch. The loop keeps it, so it must not be changed afterwards.
+// A version older than one that the loop has written is ignored.
+func (l *Loop) Observe(obj cluster.Object) { l.watch.observe(obj) }
+
+// Forget takes a deletion from a watch.
+func (l *Loop) Forget(obj cluster.Object) { l.watch.forget(obj) }
 
 // Step starts whatever is due, and returns when it next needs to be called if nothing changes before then.
 // Call it after any object is observed and after any task finishes.
 func (l *Loop) Step() (next time.Time) {
-	l.next = l.clock().Add(time.Minute)
-	l.resolveClasses()
-	l.trackPools()
-	l.checkPools()
-	l.provision()
+	l.started, l.wake.Next = true, l.clock().Add(time.Minute)
+	l.classes.resolveClasses()
+	l.pools.trackPools()
+	l.pools.checkPools()
+	l.provisioner.provision()
 	if l.settings.DryRun {
-		l.previewDisruption()
-		return l.next
+		l.disruption.previewDisruption()
+		return l.wake.Next
 	}
-	l.confirmClaims()
-	l.advanceClaims()
-	l.watchJoins()
-	l.maintainPools()
-	l.reconcileInventory()
-	l.receiveNotices()
-	l.disrupt()
-	return l.next
+	l.creator.confirmClaims()
+	l.claims.advanceClaims()
+	l.joins.watchJoins()
+	l.pools.maintainPools()
+	l.inventory.reconcileInventory()
+	l.notices.receiveNotices()
+	l.disruption.disrupt()
+	return l.wake.Next
 }
 
 // Snapshot returns the cluster as the loop sees it, actions in flight included.
-func (l *Loop) Snapshot() *cluster.Snapshot { return l.state.Snapshot(l.clock()) }
+func (l *Loop) Snapshot() *cluster.Snapshot { return l.snapshot() }
+
+// Outlook sums up the latest plan.
+func (l *Loop) Outlook() Outlook { return l.provisioner.outlook }
+
+// Forecast returns, in a dry run, what the fleet costs and what it could.
+func (l *Loop) Forecast() disrupt.Forecast { return l.disruption.preview.forecast }
+
+// Allowance is how many more of a pool's nodes its budgets allow to be disrupted for a reason.
+type Allowance struct {
+	Pool   string
+	Reason v1.DisruptionReason
+	Nodes  int
+}
+
+// Allowances returns those of every pool.
+func (l *Loop) Allowances() []Allowance {
+	s := l.Snapshot()
+	view := disrupt.NewView(disrupt.Input{Snapshot: s})
+	var all []Allowance
+	for _, pool := range s.Pools {
+		for _, reason := range []v1.DisruptionReason{v1.ReasonDrifted, v1.ReasonEmpty, v1.ReasonUnderutilized} {
+			all = append(all, Allowance{pool.Name, reason, view.Allowed(pool.Name, reason)})
+		}
+	}
+	return all
+}
 
 // Stop lifts every cordon of ours, so that no node stays closed while no controller runs.
 // Call it once no task is running.
@@ -127,21 +157,23 @@ func (l *Loop) Stop(ctx context.Context) error {
 			errs = append(errs, l.open(ctx, h.Node))
 		}
 	}
-	return errors.Join(append(errs, l.stopSteering(ctx))...)
+	return errors.Join(append(errs, l.disruption.stopSteering(ctx))...)
 }
 
 func (l *Loop) open(ctx context.Context, like *corev1.Node) (err error) {
 	const tries = 5
 	for range tries {
 		var obj cluster.Object
-		if obj, err = l.kube.Get(ctx, like); err != nil {
+		obj, err = l.kube.Get(ctx, like)
+		if err != nil {
 			break
 		}
 		node, ok := obj.(*corev1.Node)
 		if !ok || node.Annotations[v1.AnnotationSeating] == "" {
 			return nil
 		}
-		if err = carryOut(ctx, l.kube, []action.Action{lifecycle.Open(node)}).err; !apierrors.IsConflict(err) {
+		err = carryOut(ctx, l.kube, []action.Action{lifecycle.Open(node)}).err
+		if !apierrors.IsConflict(err) {
 			break
 		}
 	}
@@ -149,40 +181,4 @@ func (l *Loop) open(ctx context.Context, like *corev1.Node) (err error) {
 		return nil
 	}
 	return err
-}
-
-// due reports whether t has come. If not, the loop is woken then.
-func (l *Loop) due(t time.Time) bool {
-	if !l.clock().Before(t) {
-		return true
-	}
-	l.wakeAt(t)
-	return false
-}
-
-// wakeAt asks for a step no later than t. The zero time asks for none.
-func (l *Loop) wakeAt(t time.Time) {
-	if !t.IsZero() && t.Before(l.next) {
-		l.next = t
-	}
-}
-
-// pass paces work that looks at the whole cluster.
-type pass struct {
-	at      time.Time
-	version uint64
-}
-
-// passDue reports whether a pass should run now: soon after a change but no oftener than least, and at least every most.
-func (l *Loop) passDue(p *pass, least, most time.Duration) bool {
-	pause := most
-	if p.version != l.version {
-		pause = least
-	}
-	if !l.due(p.at.Add(pause)) {
-		return false
-	}
-	*p = pass{at: l.clock(), version: l.version}
-	l.wakeAt(p.at.Add(most))
-	return true
 }

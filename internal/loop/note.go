@@ -58,11 +58,11 @@ const (
 	NoteError          NoteKind = "will retry"         // Reason is the task, or "panic"; Message is the error
 )
 
-func (l *Loop) note(n Note) {
-	n.At = l.clock()
+func (co *core) note(n Note) {
+	n.At = co.clock()
 	n.Message = redact.Text(n.Message)
 	if n.Pool == "" && n.Host != nil {
 		n.Pool = n.Host.Pool()
 	}
-	l.report(n)
+	co.report(n)
 }

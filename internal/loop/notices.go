@@ -21,38 +21,47 @@ import (
 // A real queue holds the request open for longer, so there it is always listening.
 const noticePause = 10 * time.Second
 
-func (l *Loop) receiveNotices() {
+// noticeReceiver acts on the cloud's notices, such as that of a spot interruption.
+type noticeReceiver struct {
+	*core
+	classes     *classResolver
+	provisioner *provisioner
+
+	nextAt time.Time
+}
+
+func (nr *noticeReceiver) receiveNotices() {
 	const key = "notices"
-	notifier, ok := l.cloud.(provider.Notifier)
-	if !ok || !l.free(key) || !l.due(l.noticesAt) {
+	notifier, ok := nr.cloud.(provider.Notifier)
+	if !ok || !nr.free(key) || !nr.due(nr.nextAt) {
 		return
 	}
-	l.noticesAt = l.clock().Add(noticePause)
-	l.start(key, "receive", func(ctx context.Context) func() error {
+	nr.nextAt = nr.clock().Add(noticePause)
+	nr.start(key, "receive", func(ctx context.Context) func() error {
 		notices, err := notifier.Notices(ctx)
 		return func() error {
 			for _, n := range notices {
-				l.noticesAt = time.Time{}
-				l.heed(notifier, n)
+				nr.nextAt = time.Time{}
+				nr.handleNotice(notifier, n)
 			}
 			return err
 		}
 	})
 }
 
-// heed acts on a notice and only then acknowledges it, so that one that is cut short comes again.
+// handleNotice acts on a notice and only then acknowledges it, so that one that is cut short comes again.
 // Deleting a claim puts its pods into the next plan, which buys the replacement while the node drains.
-func (l *Loop) heed(notifier provider.Notifier, n provider.Notice) {
-	l.note(Note{Kind: NoteNotice, Reason: n.Kind, Message: strings.Join(n.InstanceIDs, ", "), Took: l.clock().Sub(n.SentAt)})
+func (nr *noticeReceiver) handleNotice(notifier provider.Notifier, n provider.Notice) {
+	nr.note(Note{Kind: NoteNotice, Reason: n.Kind, Message: strings.Join(n.InstanceIDs, ", "), Took: nr.clock().Sub(n.SentAt)})
 	var actions []action.Action
 	var removed []*cluster.Host
-	s := l.Snapshot()
+	s := nr.snapshot()
 	for _, h := range s.Hosts {
 		if h.Claim == nil || !h.Launched() || !slices.Contains(n.InstanceIDs, path.Base(h.Claim.Status.ProviderID)) {
 			continue
 		}
 		if labels := h.Claim.Labels; n.SoldOut && labels[corev1.LabelInstanceTypeStable] != "" {
-			l.avoid([]catalog.Shortage{{
+			nr.classes.avoid([]catalog.Shortage{{
 				InstanceType: labels[corev1.LabelInstanceTypeStable],
 				Zone:         labels[corev1.LabelTopologyZone],
 				CapacityType: labels[v1.LabelCapacityType],
@@ -63,28 +72,28 @@ func (l *Loop) heed(notifier provider.Notifier, n provider.Notice) {
 			e.Warning, e.Reason, e.Message = true, "TerminatingOnInterruption", "Replacing this node after the cloud's notice "+n.Kind
 			actions, removed = append(actions, deletion), append(removed, h)
 		}
-		l.record(e)
+		nr.record(e)
 	}
-	l.runner.Go("heed "+n.Kind, func(ctx context.Context) func() {
-		result := carryOut(ctx, l.kube, actions)
+	nr.runner.Go("heed "+n.Kind, func(ctx context.Context) func() {
+		result := carryOut(ctx, nr.kube, actions)
 		if result.err != nil {
 			removed = nil
 		} else {
 			result.err = notifier.Acknowledge(ctx, n)
 		}
 		return func() {
-			l.absorb(result)
-			l.provisioning.pass = pass{}
+			nr.absorb(result)
+			nr.provisioner.pass = pass{}
 			for _, h := range removed {
 				if n.FailedCheck != "" {
-					l.note(Note{Kind: NoteUnhealthy, Host: h, Reason: n.FailedCheck})
+					nr.note(Note{Kind: NoteUnhealthy, Host: h, Reason: n.FailedCheck})
 				}
-				l.note(Note{Kind: NoteRemoving, Host: h, Reason: n.Kind, Message: "the cloud is taking it back"})
+				nr.note(Note{Kind: NoteRemoving, Host: h, Reason: n.Kind, Message: "the cloud is taking it back"})
 			}
 			if result.err != nil {
-				l.note(Note{Kind: NoteError, Reason: "heed", Message: result.err.Error()})
+				nr.note(Note{Kind: NoteError, Reason: "heed", Message: result.err.Error()})
 			} else {
-				l.note(Note{Kind: NoteNoticeDone, Reason: n.Kind})
+				nr.note(Note{Kind: NoteNoticeDone, Reason: n.Kind})
 			}
 		}
 	})

@@ -6,7 +6,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/catalog"
 	"github.com/joinery-sh/joinery/internal/cluster"
 )
@@ -14,41 +13,41 @@ import (
 // shortageLasts is how long an offering is avoided after the cloud had none.
 const shortageLasts = 3 * time.Minute
 
-func (l *Loop) avoid(shortages []catalog.Shortage) {
-	known := len(l.shortages)
+func (cr *classResolver) avoid(shortages []catalog.Shortage) {
+	known := len(cr.shortages)
 	for _, s := range shortages {
-		l.shortages[s] = l.clock().Add(shortageLasts)
+		cr.shortages[s] = cr.clock().Add(shortageLasts)
 	}
-	if len(l.shortages) != known {
-		l.publishClasses()
-	}
-}
-
-func (l *Loop) expireShortages() {
-	known := len(l.shortages)
-	maps.DeleteFunc(l.shortages, func(_ catalog.Shortage, until time.Time) bool { return l.due(until) })
-	if len(l.shortages) != known {
-		l.publishClasses()
+	if len(cr.shortages) != known {
+		cr.publishClasses()
 	}
 }
 
-func (l *Loop) publishClasses() {
-	for ref := range l.classes {
-		l.publishClass(ref)
+func (cr *classResolver) expireShortages() {
+	known := len(cr.shortages)
+	maps.DeleteFunc(cr.shortages, func(_ catalog.Shortage, until time.Time) bool { return cr.due(until) })
+	if len(cr.shortages) != known {
+		cr.publishClasses()
+	}
+}
+
+func (cr *classResolver) publishClasses() {
+	for ref := range cr.byRef {
+		cr.publishClass(ref)
 	}
 }
 
 // learnAllocatable corrects the catalogue from a node that has less room than its claim expected.
 // Otherwise a pod that fits the estimate and not the node would have the same node bought again and again.
-func (l *Loop) learnAllocatable(h *cluster.Host) {
+func (cr *classResolver) learnAllocatable(h *cluster.Host) {
 	ref := h.Claim.Spec.NodeClassRef
-	class, pool := l.classes[ref], l.pools[h.Pool()]
-	if !h.Registered() || class == nil || pool == nil || h.Claim.Annotations[v1.AnnotationConfiguration] != pool.history.Configuration {
+	class := cr.byRef[ref]
+	if !h.Registered() || class == nil || cr.pools.madeFrom(h) == nil {
 		return
 	}
 	instanceType := h.Claim.Labels[corev1.LabelInstanceTypeStable]
 	if learned, ok := class.learned.With(instanceType, h.Claim.Status.Allocatable, h.Node.Status.Allocatable); ok {
 		class.learned = learned
-		l.publishClass(ref)
+		cr.publishClass(ref)
 	}
 }

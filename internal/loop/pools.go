@@ -10,10 +10,22 @@ import (
 	"github.com/joinery-sh/joinery/internal/action"
 	"github.com/joinery-sh/joinery/internal/cluster"
 	"github.com/joinery-sh/joinery/internal/node/breaker"
+	"github.com/joinery-sh/joinery/internal/node/join"
 	"github.com/joinery-sh/joinery/internal/node/nodepool"
 	"github.com/joinery-sh/joinery/internal/plan"
 	"github.com/joinery-sh/joinery/internal/removal"
 )
+
+// poolController keeps each pool's status, its check, its breakers and, for a static pool, its size.
+type poolController struct {
+	*core
+	classes     *classResolver
+	creator     *claimCreator
+	provisioner *provisioner
+
+	byName map[string]*poolState
+	pass   pass
+}
 
 // poolState is what the loop knows of a pool beyond its object.
 type poolState struct {
@@ -21,61 +33,57 @@ type poolState struct {
 	pool  *v1.NodePool
 	class v1.NodeClass
 
-	history breaker.History
-	warning breaker.Warning
-	check   preflight
-	slowAt  time.Time // when one of its claims was last found late
-
-	// mendedAt is when this process first saw the pool, or when its warning last cleared.
-	mendedAt time.Time
+	join.Pool
+	check  preflight
+	slowAt time.Time // when one of its claims was last found late
 
 	refusal      string // the API server's, of one of the pool's claims
 	refusedUntil time.Time
 }
 
 // trackPools keeps each pool's history in step with its configuration.
-func (l *Loop) trackPools() {
-	s := l.Snapshot()
+func (pc *poolController) trackPools() {
+	s := pc.snapshot()
 	for _, pool := range s.Pools {
-		state := l.pools[pool.Name]
+		state := pc.byName[pool.Name]
 		if state == nil || state.pool.UID != pool.UID {
-			state = &poolState{history: breaker.Load(pool), mendedAt: s.Now}
-			l.pools[pool.Name] = state
+			state = &poolState{Pool: join.Pool{History: breaker.Load(pool), FixedAt: s.Now}}
+			pc.byName[pool.Name] = state
 		}
 		class := s.Classes[pool.Spec.Template.Spec.NodeClassRef].Object
-		configuration := state.history.Configuration
+		configuration := state.History.Configuration
 		if state.pool != pool || state.class != class {
 			state.pool, state.class = pool, class
 			configuration = nodepool.Configuration(pool, class)
 		}
-		if current := state.history.Current(configuration, pool.Generation, s.Now); len(current.Failures) == len(state.history.Failures) {
-			state.history = current // no breaker can have opened or closed
+		if current := state.History.Current(configuration, pool.Generation, s.Now); len(current.Failures) == len(state.History.Failures) {
+			state.History = current // no breaker can have opened or closed
 		} else {
-			l.setHistory(state, current)
+			pc.setHistory(state, current)
 		}
 	}
 }
 
 // maintainPools writes the pools' status and holds static pools at their size.
-func (l *Loop) maintainPools() {
-	if !l.classesSettled() || !l.passDue(&l.poolPass, time.Second, time.Minute) {
+func (pc *poolController) maintainPools() {
+	if !pc.classes.classesSettled() || !pc.passDue(&pc.pass, time.Second, time.Minute) {
 		return
 	}
-	s := l.Snapshot()
+	s := pc.snapshot()
 	hosts := hostsByPool(s)
 	for _, pool := range s.Pools {
-		state := l.pools[pool.Name]
-		if !state.history.Joined && slices.ContainsFunc(hosts[pool.Name], state.proves) {
-			state.history.Joined = true
+		state := pc.byName[pool.Name]
+		if !state.History.Joined && slices.ContainsFunc(hosts[pool.Name], state.proves) {
+			state.History.Joined = true
 		}
-		l.resize(s, pool, hosts[pool.Name])
-		updated := nodepool.Updated(s, pool, hosts[pool.Name], nodepool.Health{History: state.history, Warning: state.warning})
+		pc.resize(s, pool, hosts[pool.Name])
+		updated := nodepool.Updated(s, pool, hosts[pool.Name], nodepool.Health{History: state.History, Warning: state.Warning})
 		switch {
 		case equality.Semantic.DeepEqual(pool, updated):
-		case l.free(poolSubject(pool.Name)):
-			l.act(poolSubject(pool.Name), []action.Action{action.Update{From: pool, To: updated}}, func(bool) { l.version++ })
+		case pc.free(poolSubject(pool.Name)):
+			pc.act(poolSubject(pool.Name), []action.Action{action.Update{From: pool, To: updated}}, func(bool) { pc.changed() })
 		default:
-			l.poolPass.version-- // look again soon
+			pc.pass.repeat = true
 		}
 	}
 }
@@ -87,36 +95,36 @@ func (p *poolState) proves(h *cluster.Host) bool {
 	if !recorded {
 		return h.Initialized() && p.pool.Generation <= 1 && !h.Claim.Status.Conditions.IsTrue(v1.ConditionDrifted)
 	}
-	return h.Initialized() && configuration == p.history.Configuration
+	return h.Initialized() && configuration == p.History.Configuration
 }
 
-func (l *Loop) resize(s *cluster.Snapshot, pool *v1.NodePool, hosts []*cluster.Host) {
+func (pc *poolController) resize(s *cluster.Snapshot, pool *v1.NodePool, hosts []*cluster.Host) {
 	add, remove := nodepool.Resize(pool, hosts, s.Now)
 	for _, h := range remove {
-		l.scaleIn(s, h)
+		pc.scaleIn(s, h)
 	}
-	if add == 0 || !l.poolsSettled() {
+	if add == 0 || !pc.poolsSettled() {
 		return
 	}
-	launches, err := plan.Static(s, pool, add, l.planOptions(s))
+	launches, err := plan.Static(s, pool, add, pc.provisioner.planOptions(s))
 	if err != nil {
-		l.record(action.Event{Object: pool, Warning: true, Reason: "FailedScaling", Message: clip(err.Error())})
+		pc.record(action.Event{Object: pool, Warning: true, Reason: "FailedScaling", Message: action.Clip(err.Error())})
 	}
 	for _, launch := range launches {
-		l.createClaim(launch.Claim(l.claimName(pool.Name)), launchNote(launch, "static"))
+		pc.creator.createClaim(launch.Claim(pc.creator.claimName(pool.Name)), launchNote(launch, "static"))
 	}
 }
 
 // scaleIn deletes a claim that its static pool no longer needs.
-func (l *Loop) scaleIn(s *cluster.Snapshot, h *cluster.Host) {
+func (pc *poolController) scaleIn(s *cluster.Snapshot, h *cluster.Host) {
 	deletion, obstacle := removal.NewGate(s).Delete(h, removal.ScaledIn)
-	if obstacle != nil || h.Claim.UID == "" || !l.free(claimSubject(h.Name())) {
-		l.version++ // so that the pool is looked at again
+	if obstacle != nil || h.Claim.UID == "" || !pc.free(claimSubject(h.Name())) {
+		pc.changed() // so that the pool is looked at again
 		return
 	}
-	l.act(claimSubject(h.Name()), []action.Action{deletion}, func(ok bool) {
+	pc.act(claimSubject(h.Name()), []action.Action{deletion}, func(ok bool) {
 		if ok {
-			l.note(Note{Kind: NoteRemoving, Host: h, Reason: deletion.Reason, Message: "its static pool has more nodes than replicas"})
+			pc.note(Note{Kind: NoteRemoving, Host: h, Reason: deletion.Reason, Message: "its static pool has more nodes than replicas"})
 		}
 	})
 }

@@ -12,7 +12,7 @@ import (
 	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/cause"
 	"github.com/joinery-sh/joinery/internal/loop"
-	"github.com/joinery-sh/joinery/internal/node/lifecycle"
+	"github.com/joinery-sh/joinery/internal/node/seating"
 	"github.com/joinery-sh/joinery/internal/provider/fake"
 	"github.com/joinery-sh/joinery/internal/simulate"
 	"github.com/joinery-sh/joinery/internal/simulate/simtest"
@@ -71,9 +71,9 @@ func TestAnExplicitBatchWindowHolds(t *testing.T) {
 }
 
 func TestEachWayOfSeatingRunsThePodsAndOpensTheNodes(t *testing.T) {
-	for _, seating := range []lifecycle.Seating{lifecycle.SeatByNominating, lifecycle.SeatByBinding, lifecycle.SeatOff} {
-		t.Run(string(seating), func(t *testing.T) {
-			w := simtest.Start(t, simulate.Config{Settings: with(func(s *loop.Settings) { s.Seating = seating })},
+	for _, mode := range []seating.Mode{seating.Nominating, seating.Binding, seating.Off} {
+		t.Run(string(mode), func(t *testing.T) {
+			w := simtest.Start(t, simulate.Config{Settings: with(func(s *loop.Settings) { s.Seating = mode })},
 				simtest.Pool("general"), simtest.Deployment("compute", 30, 1900, 1024), simtest.Deployment("cache", 30, 300, 6000))
 			if !w.RunUntil(3*time.Minute, w.AllRunning) {
 				t.Fatal("pods still wait")
@@ -85,10 +85,10 @@ func TestEachWayOfSeatingRunsThePodsAndOpensTheNodes(t *testing.T) {
 				}
 			}
 			claimed, seated := notes(w, loop.NoteClaimed), notes(w, loop.NoteSeated)
-			if (len(seated) == 0) != (seating == lifecycle.SeatOff) {
+			if (len(seated) == 0) != (mode == seating.Off) {
 				t.Errorf("%d nodes were seated", len(seated))
 			}
-			if late := claimed[len(claimed)-1].At.Sub(claimed[0].At); seating != lifecycle.SeatOff && late > time.Second {
+			if late := claimed[len(claimed)-1].At.Sub(claimed[0].At); mode != seating.Off && late > time.Second {
 				t.Errorf("a node was bought %s after the plan, for pods that lost their seats", late)
 			}
 		})

@@ -13,44 +13,44 @@ import (
 )
 
 // keepEvidence queues the record of a host that is given up on.
-func (l *Loop) keepEvidence(h *cluster.Host, summary string) {
-	if l.settings.Namespace == "" {
+func (jw *joinWatcher) keepEvidence(h *cluster.Host, summary string) {
+	if jw.settings.Namespace == "" {
 		return
 	}
 	r := postmortem.Record{
-		At: l.clock(), NodeClaim: h.Name(), NodePool: h.Pool(), Node: h.Claim.Status.NodeName,
+		At: jw.clock(), NodeClaim: h.Name(), NodePool: h.Pool(), Node: h.Claim.Status.NodeName,
 		ProviderID:   h.Claim.Status.ProviderID,
 		InstanceType: h.Claim.Labels[corev1.LabelInstanceTypeStable], Zone: h.Claim.Labels[corev1.LabelTopologyZone],
 		Summary: summary,
 	}
-	if c := l.claims[h.Claim.UID]; c != nil {
-		r.Findings, r.Suspects, r.Console = c.exam.findings, c.exam.suspects, c.exam.console
+	if c := jw.claims.byUID[h.Claim.UID]; c != nil {
+		r.Findings, r.Suspects, r.Console = c.evidence.Findings, c.evidence.Suspects, c.evidence.console
 	}
-	l.records = append(l.records[max(0, len(l.records)-postmortem.MaxRecords+1):], r)
+	jw.records = append(jw.records[max(0, len(jw.records)-postmortem.MaxRecords+1):], r)
 }
 
 // storeRecords writes the queued records, and keeps them queued if that fails for a passing reason.
-func (l *Loop) storeRecords() {
+func (jw *joinWatcher) storeRecords() {
 	const key = "configmap/" + postmortem.ConfigMapName
-	if len(l.records) == 0 || !l.free(key) {
+	if len(jw.records) == 0 || !jw.free(key) {
 		return
 	}
-	records := l.records
-	l.records = nil
+	records := jw.records
+	jw.records = nil
 	empty := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{
-		Namespace: l.settings.Namespace, Name: postmortem.ConfigMapName,
+		Namespace: jw.settings.Namespace, Name: postmortem.ConfigMapName,
 		Labels: map[string]string{"app.kubernetes.io/name": "joinery"},
 	}}
-	l.start(key, "record", func(ctx context.Context) func() error {
-		obj, err := l.kube.Get(ctx, empty)
+	jw.start(key, "record", func(ctx context.Context) func() error {
+		obj, err := jw.kube.Get(ctx, empty)
 		if stored, ok := obj.(*corev1.ConfigMap); ok && err == nil {
-			err = carryOut(ctx, l.kube, []action.Action{action.Update{From: stored, To: postmortem.Add(stored, records...)}}).err
+			err = carryOut(ctx, jw.kube, []action.Action{action.Update{From: stored, To: postmortem.Add(stored, records...)}}).err
 		} else if apierrors.IsNotFound(err) {
-			_, err = l.kube.Create(ctx, postmortem.Add(empty, records...))
+			_, err = jw.kube.Create(ctx, postmortem.Add(empty, records...))
 		}
 		return func() error {
 			if err != nil && !apierrors.IsForbidden(err) && !apierrors.IsNotFound(err) {
-				l.records = append(records, l.records...)
+				jw.records = append(records, jw.records...)
 			}
 			return err
 		}

@@ -68,7 +68,7 @@ type poolSupply struct {
 }
 
 // moment returns the present one, for a snapshot that has just been taken.
-func (l *Loop) moment(s *cluster.Snapshot, holds []plan.Hold) moment {
+func (pv *provisioner) moment(s *cluster.Snapshot, holds []plan.Hold) moment {
 	now := supply{holds: holds}
 	for _, pool := range s.Pools {
 		class, exists := s.Classes[pool.Spec.Template.Spec.NodeClassRef]
@@ -77,12 +77,12 @@ func (l *Loop) moment(s *cluster.Snapshot, holds []plan.Hold) moment {
 	for _, ds := range s.DaemonSets {
 		now.daemonSets = append(now.daemonSets, generation{ds.UID, ds.Generation})
 	}
-	r := &l.provisioning.refusals
+	r := &pv.refusals
 	if !slices.Equal(now.pools, r.supply.pools) || !slices.Equal(now.holds, r.supply.holds) || !slices.Equal(now.daemonSets, r.supply.daemonSets) {
 		r.supply = now
 		r.supplyVersion++
 	}
-	return moment{s.Now, l.version, r.supplyVersion}
+	return moment{s.Now, pv.version, r.supplyVersion}
 }
 
 // outdated reports whether planning the refusal's pods again could give another answer.
@@ -161,13 +161,13 @@ func (r *refusals) without(s *cluster.Snapshot, match func(*explained) bool) *cl
 }
 
 // recheckRefused plans again the refused pods that might now have a place. It buys nothing.
-func (l *Loop) recheckRefused(s *cluster.Snapshot) {
-	r := &l.provisioning.refusals
-	if len(r.pods) == 0 || !l.free(recheckSubject) || !l.due(r.nextCheck) {
+func (pv *provisioner) recheckRefused(s *cluster.Snapshot) {
+	r := &pv.refusals
+	if len(r.pods) == 0 || !pv.free(recheckSubject) || !pv.due(r.nextCheck) {
 		return
 	}
-	options := l.planOptions(s)
-	now := l.moment(s, options.Holds)
+	options := pv.planOptions(s)
+	now := pv.moment(s, options.Holds)
 	var checked []types.UID
 	for _, p := range s.Pending {
 		if e := r.of(p); e != nil && e.outdated(now) {
@@ -177,12 +177,12 @@ func (l *Loop) recheckRefused(s *cluster.Snapshot) {
 	if len(checked) == 0 {
 		return
 	}
-	s = r.without(l.forPlanning(s), func(e *explained) bool { return !e.outdated(now) })
-	l.start(recheckSubject, "plan", func(context.Context) func() error {
+	s = r.without(pv.forPlanning(s), func(e *explained) bool { return !e.outdated(now) })
+	pv.start(recheckSubject, "plan", func(context.Context) func() error {
 		var refused []*explained
 		err := contain(func() { refused = explainAll(plan.Plan(s, options).Refusals, now) })
 		return func() error {
-			r.nextCheck = l.clock().Add(max(replanAfterChange, restAfterWork*l.clock().Sub(s.Now)))
+			r.nextCheck = pv.clock().Add(max(replanAfterChange, restAfterWork*pv.clock().Sub(s.Now)))
 			if err != nil {
 				return err
 			}
@@ -195,7 +195,7 @@ func (l *Loop) recheckRefused(s *cluster.Snapshot) {
 			}
 			r.add(refused)
 			if len(r.pods) < before {
-				l.version++
+				pv.changed()
 			}
 			return nil
 		}

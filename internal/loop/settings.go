@@ -5,6 +5,7 @@ import (
 
 	"github.com/joinery-sh/joinery/internal/disrupt"
 	"github.com/joinery-sh/joinery/internal/node/lifecycle"
+	"github.com/joinery-sh/joinery/internal/node/seating"
 	"github.com/joinery-sh/joinery/internal/plan"
 )
 
@@ -20,7 +21,7 @@ type Settings struct {
 	BatchIdle time.Duration
 	BatchMax  time.Duration
 	Plan      plan.Options
-	Seating   lifecycle.Seating
+	Seating   seating.Mode
 
 	Timeouts lifecycle.Timeouts
 	// JoinGrace is the least time that a node is given to join before a diagnosis counts against it.
@@ -33,7 +34,7 @@ type Settings struct {
 func DefaultSettings() Settings {
 	return Settings{
 		BatchMax: 10 * time.Second,
-		Seating:  lifecycle.SeatByNominating,
+		Seating:  seating.Nominating,
 		Timeouts: lifecycle.Timeouts{
 			Launch:         5 * time.Minute,
 			Registration:   15 * time.Minute,

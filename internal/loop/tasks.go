@@ -5,11 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
+	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/joinery-sh/joinery/internal/action"
+	"github.com/joinery-sh/joinery/internal/times"
 )
 
 // subject is something that one task at a time may work on, such as a claim.
@@ -23,41 +25,41 @@ func claimSubject(name string) string { return "nodeclaim/" + name }
 func poolSubject(name string) string  { return "nodepool/" + name }
 func nodeSubject(name string) string  { return "node/" + name }
 
-// free reports whether work on a subject may start: none is under way, and none has failed lately.
-func (l *Loop) free(key string) bool {
-	s := l.subjects[key]
-	return s == nil || !s.busy && l.due(s.retryAt)
+// free reports whether work on a subject may start: none is under way, and none has failed recently.
+func (co *core) free(key string) bool {
+	s := co.subjects[key]
+	return s == nil || !s.busy && co.due(s.retryAt)
 }
 
-func (l *Loop) forgetSubject(key string) {
-	if s := l.subjects[key]; s != nil && !s.busy {
-		delete(l.subjects, key)
+func (co *core) forgetSubject(key string) {
+	if s := co.subjects[key]; s != nil && !s.busy {
+		delete(co.subjects, key)
 	}
 }
 
 // start runs a task on a free subject. An error from what the task returns is reported, and backs the subject off.
-func (l *Loop) start(key, name string, task func(context.Context) (finish func() error)) {
-	s := l.subjects[key]
+func (co *core) start(key, name string, task func(context.Context) (finish func() error)) {
+	s := co.subjects[key]
 	if s == nil {
 		s = &subject{}
-		l.subjects[key] = s
+		co.subjects[key] = s
 	}
 	s.busy = true
-	l.runner.Go(name+" "+key, func(ctx context.Context) func() {
+	co.runner.Go(name+" "+key, func(ctx context.Context) func() {
 		finish := task(ctx)
 		return func() {
 			err := finish()
 			if err == nil {
-				delete(l.subjects, key)
+				delete(co.subjects, key)
 				return
 			}
 			first := time.Second
 			if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
 				first = 10 * time.Millisecond // the view was stale, and has been corrected
 			} else {
-				l.noteError(name, key, err)
+				co.noteError(name, key, err)
 			}
-			s.busy, s.retryAt = false, l.clock().Add(backOff(first, s.failures, 30*time.Second))
+			s.busy, s.retryAt = false, co.clock().Add(times.BackOff(first, s.failures, 30*time.Second))
 			s.failures++
 		}
 	})
@@ -77,17 +79,17 @@ func contain(work func()) (err error) {
 	return nil
 }
 
-func (l *Loop) noteError(task, subject string, err error) {
+func (co *core) noteError(task, subject string, err error) {
 	if errors.Is(err, errPanic) {
 		task = "panic"
 	}
-	l.note(Note{Kind: NoteError, Reason: task, Message: subject + ": " + err.Error()})
+	co.note(Note{Kind: NoteError, Reason: task, Message: subject + ": " + err.Error()})
 }
 
 // act carries out actions, in order, on a free subject. done, if not nil, is told whether all of them succeeded.
 // By then the state holds what they wrote.
-func (l *Loop) act(key string, actions []action.Action, done func(ok bool)) {
-	l.actAndReport(key, actions, func(result outcome) {
+func (co *core) act(key string, actions []action.Action, done func(ok bool)) {
+	co.actAndReport(key, actions, func(result outcome) {
 		if done != nil {
 			done(result.err == nil)
 		}
@@ -95,30 +97,44 @@ func (l *Loop) act(key string, actions []action.Action, done func(ok bool)) {
 }
 
 // actAndReport is act for a caller that needs to know what failed.
-func (l *Loop) actAndReport(key string, actions []action.Action, done func(outcome)) {
-	actions = l.events.fresh(actions, l.clock())
-	l.start(key, "write", func(ctx context.Context) func() error {
-		result := carryOut(ctx, l.kube, actions)
+func (co *core) actAndReport(key string, actions []action.Action, done func(outcome)) {
+	actions = co.events.fresh(actions, co.clock())
+	co.start(key, "write", func(ctx context.Context) func() error {
+		result := carryOut(ctx, co.kube, actions)
 		return func() error {
-			l.absorb(result)
+			co.absorb(result)
 			done(result)
 			return result.err
 		}
 	})
 }
 
-func (l *Loop) absorb(r outcome) {
+func (co *core) absorb(r outcome) {
 	for _, obj := range r.seen {
-		l.learn(obj)
+		co.watch.learn(obj)
 	}
 	for _, obj := range r.gone {
-		l.learnGone(obj)
+		co.watch.learnGone(obj)
 	}
 	for _, e := range r.unsent {
-		l.events.forget(e)
+		co.events.forget(e)
 	}
 }
 
-func backOff(first time.Duration, failures int, most time.Duration) time.Duration {
-	return min(first<<min(failures, 20), most)
+// perform is act for actions that may be none, or only events. It reports whether it started a task.
+func (co *core) perform(key string, actions []action.Action, done func(ok bool)) bool {
+	writes := slices.ContainsFunc(actions, func(a action.Action) bool {
+		_, event := a.(action.Event)
+		return !event
+	})
+	if writes {
+		co.act(key, actions, done)
+		return true
+	}
+	for _, a := range actions {
+		if e, ok := a.(action.Event); ok {
+			co.record(e)
+		}
+	}
+	return false
 }

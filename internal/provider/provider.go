@@ -10,6 +10,7 @@ import (
 
 	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/catalog"
+	"github.com/joinery-sh/joinery/internal/cluster"
 )
 
 // Provider launches and terminates the machines of one cluster. Its methods are safe for concurrent use
@@ -132,4 +133,12 @@ type Inspector interface {
 type Document struct {
 	Source string // the command that prints the same
 	Text   []byte
+	// Console marks an instance's console output.
+	Console bool
+}
+
+// ClusterReader is an Inspector whose cloud also keeps settings in Kubernetes objects.
+type ClusterReader interface {
+	// JoinSettings returns empty objects that name the ones which decide whether nodes can join.
+	JoinSettings() []cluster.Object
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/joinery-sh/joinery/internal/cause"
 	"github.com/joinery-sh/joinery/internal/loop"
 	"github.com/joinery-sh/joinery/internal/node/lifecycle"
+	"github.com/joinery-sh/joinery/internal/node/seating"
 	"github.com/joinery-sh/joinery/internal/provider/fake"
 	"github.com/joinery-sh/joinery/internal/simulate"
 	"github.com/joinery-sh/joinery/internal/simulate/simtest"
@@ -118,7 +119,7 @@ func TestACordonDoesNotOutlastALostClaim(t *testing.T) {
 
 func TestNoPodIsBoundToANodeThatIsOpening(t *testing.T) {
 	settings := loop.DefaultSettings()
-	settings.Seating = lifecycle.SeatByBinding
+	settings.Seating = seating.Binding
 	for down, want := range map[time.Duration]bool{time.Second: true, time.Minute: false} {
 		w := simtest.Start(t, simulate.Config{Settings: &settings}, simtest.Pool("general"), simtest.Deployment("web", 30, 100, 128))
 		initialized := func(c *v1.NodeClaim) bool { return c.Status.Conditions.IsTrue(v1.ConditionInitialized) }

@@ -1,5 +1,3 @@
-// Package join judges whether a new node can do what it was bought for. A node that joins and never runs its pods
-// has failed, just as one that never joins has.
 package join
 
 import (

@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"time"
@@ -10,6 +11,7 @@ import (
 	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/action"
 	"github.com/joinery-sh/joinery/internal/removal"
+	"github.com/joinery-sh/joinery/internal/times"
 )
 
 // LaunchFailure is a launch call that returned no instance.
@@ -33,6 +35,37 @@ const (
 	ClassUnusable                // the node class is missing or not ready
 	Superseded                   // an earlier leader's request stored the claim late, and its pods have been planned again
 )
+
+// LaunchError is a cloud's answer to a launch call that returned no instance.
+type LaunchError struct {
+	Outcome Outcome // Uncertain, Throttled or Rejected
+	// NoCapacity says that the rejection was for want of capacity, and Avoided that the cloud named what it lacks.
+	NoCapacity, Avoided bool
+	RetryAfter          time.Duration // zero if the cloud did not say
+	Reason, Message     string
+}
+
+// Record takes a launch call for the attempt that began and ended at those times, and failed.
+func (m *Memory) Record(attempt int, err LaunchError, began, now time.Time) {
+	// A new attempt is clean if this process rejected the one before it, and so chose its number.
+	if last := m.Failure; last != nil && last.Outcome == Rejected && last.Attempt == m.CleanAttempt && attempt == last.Attempt+1 {
+		m.CleanAttempt = attempt
+	}
+	outcome, wait := err.Outcome, cmp.Or(err.RetryAfter, times.BackOff(time.Second, m.failures, time.Minute))
+	switch {
+	case outcome == Uncertain:
+		m.CleanAttempt = 0
+	case outcome == Throttled:
+		m.Throttled += now.Sub(began) + wait
+	case err.NoCapacity && m.CleanAttempt != attempt:
+		outcome = NothingToBuy // the attempt cannot advance, so a new claim takes over
+	case err.NoCapacity && err.Avoided:
+		wait = 0 // the next attempt asks for something else
+	}
+	m.Failure = &LaunchFailure{Outcome: outcome, Attempt: attempt, Reason: err.Reason, Message: err.Message, RetryAt: now.Add(wait)}
+	m.Searched = false
+	m.failures++
+}
 
 // Attempt returns the number of the launch request that the claim records, or zero.
 func Attempt(claim *v1.NodeClaim) int {

@@ -12,6 +12,7 @@ import (
 	"github.com/joinery-sh/joinery/internal/action"
 	"github.com/joinery-sh/joinery/internal/cluster"
 	"github.com/joinery-sh/joinery/internal/removal"
+	"github.com/joinery-sh/joinery/internal/times"
 )
 
 // Timeouts bound the stages of a start.
@@ -44,6 +45,7 @@ type Memory struct {
 	Gone         bool          // a lookup by id found that the instance no longer exists
 	Acknowledged bool          // the cloud has accepted a request to terminate the instance
 	Seated       bool
+	failures     int // of launch calls
 
 	LookedUpAt   time.Time
 	EvictedAt    time.Time
@@ -196,14 +198,6 @@ func (s Step) reaching(m Milestone) Step {
 }
 
 func (s Step) wakingAt(t time.Time) Step {
-	s.Wake = earliest(s.Wake, t)
+	s.Wake = times.Earliest(s.Wake, t)
 	return s
-}
-
-// earliest treats the zero time as never.
-func earliest(a, b time.Time) time.Time {
-	if a.IsZero() || !b.IsZero() && b.Before(a) {
-		return b
-	}
-	return a
 }

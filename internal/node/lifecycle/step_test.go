@@ -2,18 +2,15 @@ package lifecycle_test
 
 import (
 	"fmt"
-	"reflect"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 
 	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/action"
@@ -275,39 +272,6 @@ func TestAResourceThatIsServedWithoutBeingListedInitializesTheNode(t *testing.T)
 	}
 }
 
-func TestSeat(t *testing.T) {
-	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "a"}}
-	s := &cluster.Snapshot{VolumeClaims: map[types.NamespacedName]*corev1.PersistentVolumeClaim{{Name: "only-one"}: {
-		Spec:   corev1.PersistentVolumeClaimSpec{AccessModes: []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOncePod}},
-		Status: corev1.PersistentVolumeClaimStatus{Phase: corev1.ClaimBound},
-	}}}
-	elsewhere := func(p *corev1.Pod) { p.Status.NominatedNodeName = "b" }
-	for name, c := range map[string]struct {
-		change    func(*corev1.Pod)
-		nominated string
-		want      action.Action
-	}{
-		"a plain pod":          {func(*corev1.Pod) {}, "", action.Bind{}},
-		"another scheduler":    {func(p *corev1.Pod) { p.Spec.SchedulerName = "volcano" }, "", nil},
-		"another's nomination": {elsewhere, "", nil},
-		"our own nomination":   {elsewhere, "b", action.Bind{}},
-		"ReadWriteOncePod": {func(p *corev1.Pod) {
-			p.Spec.Volumes = []corev1.Volume{{VolumeSource: corev1.VolumeSource{
-				PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: "only-one"},
-			}}}
-		}, "", action.Update{}},
-		"a resource that the Node does not list": {func(p *corev1.Pod) {
-			gpu := corev1.ResourceList{"example.com/gpu": resource.MustParse("1")}
-			p.Spec.Containers = []corev1.Container{{Resources: corev1.ResourceRequirements{Requests: gpu}}}
-		}, "", action.Update{}},
-	} {
-		got := lifecycle.Seat(s, lifecycle.SeatByBinding, node, cluster.NewPods(pod("web", "ReplicaSet", c.change))[0], c.nominated)
-		if reflect.TypeOf(got) != reflect.TypeOf(c.want) {
-			t.Errorf("%s: got %T, want %T", name, got, c.want)
-		}
-	}
-}
-
 func TestACordonDoesNotKeepOutThePodThatMakesNodesReady(t *testing.T) {
 	r := launched().boot(corev1.ConditionFalse)
 	h, s := &cluster.Host{Claim: r.claim, Node: r.node}, &cluster.Snapshot{Now: start, Pending: cluster.NewPods(pod("web", "ReplicaSet"))}
@@ -343,17 +307,23 @@ func TestAnothersCordonIsLeftAlone(t *testing.T) {
 	}
 }
 
-func TestSeatingWaitsAWhileForDaemonSets(t *testing.T) {
-	r := launched().boot(corev1.ConditionTrue)
-	agent := &appsv1.DaemonSet{ObjectMeta: metav1.ObjectMeta{Name: "agent", UID: "agent"}}
-	elsewhere := &appsv1.DaemonSet{ObjectMeta: metav1.ObjectMeta{Name: "gpu", UID: "gpu"}}
-	elsewhere.Spec.Template.Spec.NodeSelector = map[string]string{"gpu": "true"}
-	s := &cluster.Snapshot{DaemonSets: []*appsv1.DaemonSet{agent, elsewhere}}
-	if wait := lifecycle.SeatAt(s, &cluster.Host{Claim: r.claim, Node: r.node}).Sub(start); wait != 20*time.Second {
-		t.Errorf("without the agent's pod, seating waits %s", wait)
-	}
-	bound := pod("agent-a", "DaemonSet", func(p *corev1.Pod) { p.OwnerReferences[0].UID, p.OwnerReferences[0].Controller = "agent", new(true) })
-	if at := lifecycle.SeatAt(s, &cluster.Host{Claim: r.claim, Node: r.node, Pods: cluster.NewPods(bound)}); !at.IsZero() {
-		t.Errorf("with it, seating waits until %s", at)
+func TestRecordingAFailedLaunch(t *testing.T) {
+	for name, c := range map[string]struct {
+		clean      int
+		err        lifecycle.LaunchError
+		want       lifecycle.Outcome
+		wait       time.Duration
+		stillClean bool
+	}{
+		"no answer":                      {1, lifecycle.LaunchError{Outcome: lifecycle.Uncertain}, lifecycle.Uncertain, time.Second, false},
+		"throttled":                      {1, lifecycle.LaunchError{Outcome: lifecycle.Throttled, RetryAfter: time.Minute}, lifecycle.Throttled, time.Minute, true},
+		"a shortage that can be avoided": {1, lifecycle.LaunchError{Outcome: lifecycle.Rejected, NoCapacity: true, Avoided: true}, lifecycle.Rejected, 0, true},
+		"a shortage after no answer":     {0, lifecycle.LaunchError{Outcome: lifecycle.Rejected, NoCapacity: true}, lifecycle.NothingToBuy, time.Second, false},
+	} {
+		m := lifecycle.Memory{CleanAttempt: c.clean, Searched: true}
+		m.Record(1, c.err, start, start)
+		if m.Failure.Outcome != c.want || m.Failure.RetryAt.Sub(start) != c.wait || (m.CleanAttempt == 1) != c.stillClean || m.Searched {
+			t.Errorf("%s: got %+v and %+v", name, m, m.Failure)
+		}
 	}
 }

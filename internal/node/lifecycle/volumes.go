@@ -7,11 +7,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 
 	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/action"
-	"github.com/joinery-sh/joinery/internal/cluster"
 )
 
 const (
@@ -84,7 +82,7 @@ func (in Input) hasAttachments(node string) bool {
 func (in Input) attachedVolumes() []string {
 	staying := map[string]bool{}
 	for _, p := range in.Host.Pods {
-		for _, key := range volumeClaims(p) {
+		for _, key := range p.VolumeClaims() {
 			if pvc := in.Snapshot.VolumeClaims[key]; pvc != nil {
 				staying[pvc.Spec.VolumeName] = true
 			}
@@ -98,17 +96,4 @@ func (in Input) attachedVolumes() []string {
 	}
 	slices.Sort(volumes)
 	return volumes
-}
-
-func volumeClaims(p *cluster.Pod) []types.NamespacedName {
-	var keys []types.NamespacedName
-	for i := range p.Spec.Volumes {
-		switch v := &p.Spec.Volumes[i]; {
-		case v.PersistentVolumeClaim != nil:
-			keys = append(keys, types.NamespacedName{Namespace: p.Namespace, Name: v.PersistentVolumeClaim.ClaimName})
-		case v.Ephemeral != nil:
-			keys = append(keys, types.NamespacedName{Namespace: p.Namespace, Name: p.Name + "-" + v.Name})
-		}
-	}
-	return keys
 }

@@ -16,8 +16,12 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/iam"
 	"github.com/aws/aws-sdk-go-v2/service/kms"
 
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	awsv1 "github.com/joinery-sh/joinery/api/aws"
 	v1 "github.com/joinery-sh/joinery/api/v1"
+	"github.com/joinery-sh/joinery/internal/cluster"
 	"github.com/joinery-sh/joinery/internal/provider"
 )
 
@@ -74,6 +78,11 @@ func (p *Provider) InspectInstance(ctx context.Context, providerID string) ([]pr
 	return in.Documents, ctx.Err()
 }
 
+// JoinSettings names the ConfigMap that maps IAM roles to nodes.
+func (*Provider) JoinSettings() []cluster.Object {
+	return []cluster.Object{&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceSystem, Name: "aws-auth"}}}
+}
+
 // read makes a call, once, and files its reply under the command. A reply of bytes is filed as it is.
 func read[T any](in *Inspection, command string, call func() (T, error)) (reply T, ok bool) {
 	if earlier, asked := in.replies[command]; asked || in.unreachable {
@@ -103,7 +112,7 @@ func read[T any](in *Inspection, command string, call func() (T, error)) (reply 
 		return reply, false
 	}
 	in.replies[command] = reply
-	in.Documents = append(in.Documents, provider.Document{Source: command, Text: text})
+	in.Documents = append(in.Documents, provider.Document{Source: command, Text: text, Console: strings.HasPrefix(command, "aws ec2 get-console-output")})
 	return reply, true
 }
 

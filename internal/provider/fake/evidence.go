@@ -7,9 +7,11 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/cause"
+	"github.com/joinery-sh/joinery/internal/cluster"
 	"github.com/joinery-sh/joinery/internal/provider"
 )
 
@@ -132,7 +134,7 @@ func (c *Cloud) InspectInstance(_ context.Context, providerID string) ([]provide
 	if err != nil {
 		return nil, err
 	}
-	return []provider.Document{{Source: "console output of " + m.ID(), Text: []byte(m.console(c.opts.Now()))}}, nil
+	return []provider.Document{{Source: "console output of " + m.ID(), Text: []byte(m.console(c.opts.Now())), Console: true}}, nil
 }
 
 func (m *Machine) console(now time.Time) string {
@@ -155,4 +157,9 @@ func (m *Machine) console(now time.Time) string {
 	}
 	kubelet("I", m.RegistersAt, `kubelet_node_status.go:78] "Successfully registered node" node="{node}"`)
 	return out.String()
+}
+
+// JoinSettings names EKS's aws-auth ConfigMap, since the fake cloud also stands in for EKS.
+func (*Cloud) JoinSettings() []cluster.Object {
+	return []cluster.Object{&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceSystem, Name: "aws-auth"}}}
 }

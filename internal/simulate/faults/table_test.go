@@ -20,7 +20,7 @@ var safeguards = []safeguard{
 		{"node/lifecycle/launch.go", "failure.Outcome == Rejected && failure.Attempt == attempt", "OFF && failure.Attempt == attempt || OLD"},
 	}},
 	{"an instance is looked up by id before its claim is deleted", promise.Ownership, "", []edit{
-		{"loop/inventory.go", "l.lookUp(h)", "if OFF { l.remember(h.Claim, func(m *lifecycle.Memory) { m.Gone = true }) } else { OLD }"},
+		{"loop/inventory.go", "inv.claims.lookUp(h)", "if OFF { inv.claims.remember(h.Claim, func(m *lifecycle.Memory) { m.Gone = true }) } else { OLD }"},
 	}},
 	{"not-found is doubted for a new instance", promise.OneInstance, "", []edit{
 		{"loop/cloud.go", "missing && shown", "missing && (shown || OFF)"},
@@ -60,7 +60,7 @@ var safeguards = []safeguard{
 		{"loop/breakers.go", "case state == nil:", "case state == nil, OFF:"},
 	}},
 	{"the seating cordon is lifted", promise.Progress, "", []edit{
-		{"node/lifecycle/seating.go", "if !h.Seating() {", "if !h.Seating() || OFF {"},
+		{"node/lifecycle/cordon.go", "if !h.Seating() {", "if !h.Seating() || OFF {"},
 	}},
 	{"only a changed template drifts a node", promise.NoDrift, "is marked", []edit{
 		{"disrupt/hash.go", "return hash != p.currentHash()", "OLD || OFF && p.Generation > claim.Generation"},
@@ -84,7 +84,7 @@ var safeguards = []safeguard{
 		{"removal/gate.go", "!reason.overrides(servedNode) && h.Served()", "OLD && !(OFF && !h.Ready())"},
 	}},
 	{"a refused eviction holds up no other", promise.Progress, "could evict pod", []edit{
-		{"loop/evict.go", "if !l.free(key) {", "if OFF && !l.free(key) { return }; OLD"},
+		{"loop/evict.go", "if !cl.free(key) {", "if OFF && !cl.free(key) { return }; OLD"},
 		{"loop/evict.go", "if result.err != nil {", "if OFF && result.err != nil { return }; OLD"},
 	}},
 	{"a DaemonSet replaces no adopted node", promise.NoDrift, "was taken over", []edit{
@@ -106,10 +106,10 @@ var safeguards = []safeguard{
 	}},
 	{"a node that an agent taints has failed", promise.OneProbe, "none has (run a pod|joined)", []edit{
 		{"node/join/taints.go", "func UnexpectedTaints(h *cluster.Host) []corev1.Taint {", "OLD; if OFF { return nil }"},
-		{"loop/unusable.go", "|| h.Stalled() || !join.Unused(s, h)", "OLD || OFF && reason == removal.Empty"},
+		{"node/join/unused.go", "|| h.Stalled() || h.Served()", "OLD || OFF && reason == removal.Empty"},
 	}},
 	{"a node that expires unused has failed", promise.OneProbe, "none has (run a pod|joined)", []edit{
-		{"loop/unusable.go", "|| h.Stalled() || !join.Unused(s, h)", "OLD || OFF && reason == removal.Expired"},
+		{"node/join/unused.go", "|| h.Stalled() || h.Served()", "OLD || OFF && reason == removal.Expired"},
 	}},
 	{"a shared claim is attached once", promise.Savings, "fit on the smallest", []edit{
 		{"plan/planner.go", "a.sharedID == 0", "OLD || OFF"},
@@ -121,14 +121,14 @@ var safeguards = []safeguard{
 		{"loop/seat.go", "len(withdrawals) == 0", "OLD || OFF"},
 	}},
 	{"the cordon waits for slow agents", promise.Progress, "with no pod seated", []edit{
-		{"node/lifecycle/seating.go", "keepsPlannedPodsOff(s, h, reason):", "!OFF && OLD"},
+		{"node/lifecycle/cordon.go", "keepsPlannedPodsOff(s, h, reason):", "!OFF && OLD"},
 	}},
 	{"a move that may not detach its pod is undone", promise.Progress, "neither drained it nor been undone", []edit{
 		{"disrupt/advance.go", "late && len(v.detachLast(p.Hosts)) > 0", "!OFF && OLD"},
 		{"loop/disrupt_moves.go", "ok && denied(result.err)", "!OFF && OLD"},
 	}},
 	{"a ReadWriteOncePod claim is bound to one pod", promise.Progress, "ReadWriteOncePod", []edit{
-		{"node/lifecycle/seating.go", "slices.Contains(pvc.Spec.AccessModes, corev1.ReadWriteOncePod)", "!OFF && OLD"},
+		{"node/seating/seat.go", "slices.Contains(pvc.Spec.AccessModes, corev1.ReadWriteOncePod)", "!OFF && OLD"},
 		{"plan/sharing.go", "claim != nil && slices.Contains(claim.Spec.AccessModes", "!OFF && OLD"},
 	}},
 }

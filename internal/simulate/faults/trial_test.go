@@ -13,7 +13,7 @@ import (
 	"github.com/joinery-sh/joinery/internal/cause"
 	"github.com/joinery-sh/joinery/internal/cluster"
 	"github.com/joinery-sh/joinery/internal/loop"
-	"github.com/joinery-sh/joinery/internal/node/lifecycle"
+	"github.com/joinery-sh/joinery/internal/node/seating"
 	"github.com/joinery-sh/joinery/internal/provider/fake"
 	"github.com/joinery-sh/joinery/internal/simulate"
 	"github.com/joinery-sh/joinery/internal/simulate/plane"
@@ -45,7 +45,7 @@ func newTrial(seed uint64, trace io.Writer) *trial {
 	t := &trial{random: rand.New(rand.NewPCG(seed, 0)), trace: trace}
 	settings := loop.DefaultSettings()
 	settings.Namespace, settings.Disruption.Repair, settings.Disruption.SpotToSpot = "kube-system", true, t.oneIn(2)
-	settings.Seating = pick(t, lifecycle.SeatByNominating, lifecycle.SeatByNominating, lifecycle.SeatByBinding, lifecycle.SeatOff)
+	settings.Seating = pick(t, seating.Nominating, seating.Nominating, seating.Binding, seating.Off)
 	t.World = simulate.New(simulate.Config{Catalog: offers, Settings: &settings, Seed: seed, Trace: trace})
 
 	t.populate()

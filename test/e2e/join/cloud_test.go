@@ -107,7 +107,7 @@ func (c *cloud) serveConsole(w http.ResponseWriter, r *http.Request) {
 	c.mu.Unlock()
 	var reply struct{ Documents []provider.Document }
 	if machine != nil {
-		reply.Documents = []provider.Document{{Source: "console output of " + machine.Name, Text: []byte(machine.KubeletLog())}}
+		reply.Documents = []provider.Document{{Source: "console output of " + machine.Name, Text: []byte(machine.KubeletLog()), Console: true}}
 	}
 	if err := json.NewEncoder(w).Encode(reply); err != nil {
 		http.Error(w, err.Error(), http.StatusInternalServerError)
