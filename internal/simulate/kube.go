@@ -19,7 +19,7 @@ import (
 
 const kubeLatency = 6 * time.Millisecond
 
-var errCannotPatchPods = errors.New(`User "system:serviceaccount:kube-system:joinery" cannot patch resource "pods" in API group ""`)
+var errCannotPatchPods = errors.New(`user "system:serviceaccount:kube-system:joinery" cannot patch resource "pods" in API group ""`)
 
 // ForbidPodPatches takes away, or gives back, the controller's permission to change pods' labels and annotations.
 func (w *World) ForbidPodPatches(forbidden bool) { w.podPatchesForbidden = forbidden }
