@@ -101,11 +101,19 @@ func (v *View) detachBlocker(h *cluster.Host) (Blocker, bool) {
 	}
 	for _, p := range h.Pods {
 		f, failed := v.in.History.undetachable[ownerOf(p)]
-		if failed && (f.until.IsZero() || v.s.Now.Before(f.until)) && wantsSuccessor(p) && !v.covered(p) {
+		if failed && (f.until.IsZero() || v.s.Now.Before(f.until)) && wantsSuccessor(p) && v.mustStay(p, h) {
 			return blocked(BlockedByDoNotDisrupt, "pod %s has %s, and %s", podName(p), v1.AnnotationStartBeforeEvict, f.why).until(f.until), true
 		}
 	}
 	return Blocker{}, false
+}
+
+// mustStay reports whether p is the pod that keeps its workload serving while others move without a successor.
+// It is the first by name of those on hosts that stay, so that no move can take them all at once.
+func (v *View) mustStay(p *cluster.Pod, h *cluster.Host) bool {
+	return !slices.ContainsFunc(v.siblings(p), func(other placedPod) bool {
+		return !other.host.Leaving() && other.Ready() && (h.Leaving() || !p.Ready() || other.Name < p.Name)
+	})
 }
 
 // detachLast detaches the hosts' pods that want a successor and have no sibling to serve in their place.

@@ -211,3 +211,16 @@ func TestAMoveWhoseSuccessorCannotRunIsNotRepeatedThatDay(t *testing.T) {
 		t.Errorf("%d replacements were bought and %d pods were evicted, want 1 and 0", n, len(w.Evictions()))
 	}
 }
+
+func TestReplicasThatShareANodeAndMayNotBeDetachedCostOneReplacement(t *testing.T) {
+	web := simtest.With(simtest.Deployment("web", 3, 100, 128), simtest.Annotated(v1.AnnotationStartBeforeEvict, "true"))
+	w := simtest.Start(t, simulate.Config{}, simtest.Pool("general"), web)
+	w.ForbidPodPatches(true)
+	simtest.Settle(t, w, 5*time.Minute)
+	w.Cloud.SetImage("image-2")
+	w.Run(10 * time.Minute)
+	undone := slices.DeleteFunc(slices.Clone(w.Notes()), func(n loop.Note) bool { return n.Kind != loop.NoteMoveUndone })
+	if n := len(w.Cloud.History()) - 1; n != 1 || len(undone) != 1 {
+		t.Errorf("%d replacements were bought and %d moves undone, want one of each", n, len(undone))
+	}
+}

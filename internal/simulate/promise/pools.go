@@ -18,7 +18,8 @@ type pool struct {
 	// workedAt is when one of its nodes last joined or began to serve, or it was edited.
 	workedAt time.Time
 	failures []time.Time // when its claims were given up on, since then
-	// failedRounds and spareRounds are when it bought nodes that never ran a pod, since one did: while pods waited, and while none did.
+	// failedRounds and spareRounds are when it bought nodes that never ran a pod, since one did.
+	// A spare is one that joined while no pod waited.
 	failedRounds, spareRounds []time.Time
 }
 

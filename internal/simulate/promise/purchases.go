@@ -23,7 +23,7 @@ const (
 
 	// oneRound is how close together purchases are when they are one attempt.
 	oneRound = 15 * time.Second
-	// maxFailedRounds is how often in an hour a pool may buy nodes that never run the pods that wait.
+	// maxFailedRounds is how often in an hour a pool may buy nodes that never join, or never run the pods that wait.
 	maxFailedRounds = 30
 	// maxSpareRounds is how often it may buy nodes for pods that then stay where they are. Only trying shows that a webhook refuses.
 	maxSpareRounds = 2
@@ -121,12 +121,12 @@ func (a *Auditor) countUnused(c *claim, m *machine) {
 		return
 	}
 	switch {
-	case c.demand == waitingPods && a.podWaitsSince(bought):
+	case !m.initialized, c.demand == waitingPods && a.podWaitsSince(bought):
 		p.failedRounds = withRound(p.failedRounds, bought, bought.Add(-time.Hour))
 		if len(p.failedRounds) > maxFailedRounds {
 			a.Breach(OneProbe, "pool %s has bought nodes more than %d times in an hour, and none has run a pod", m.NodePool, maxFailedRounds)
 		}
-	case m.initialized && !a.closedByOthers(c.NodeClaim, m):
+	case !a.closedByOthers(c.NodeClaim, m):
 		p.spareRounds = withRound(p.spareRounds, bought, latest(a.podsChangedAt, a.calmAt))
 		if len(p.spareRounds) > maxSpareRounds {
 			a.Breach(OneProbe, "pool %s has bought nodes more than %d times for pods that stayed where they were", m.NodePool, maxSpareRounds)
