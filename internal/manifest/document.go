@@ -9,6 +9,8 @@ import (
 	"go.yaml.in/yaml/v3"
 	kjson "k8s.io/apimachinery/pkg/util/json"
 	kyaml "sigs.k8s.io/yaml"
+
+	"github.com/joinery-sh/joinery/internal/yamltree"
 )
 
 // document is one YAML or JSON value in a file.
@@ -46,13 +48,15 @@ func (o origin) problem(f fault) Problem {
 func (d *document) decode() (value any, problems []Problem) {
 	data, strict := []byte(d.text), true
 	if !d.isJSON {
-		var err error
-		if data, err = kyaml.YAMLToJSONStrict(data); err != nil {
+		converted, err := kyaml.YAMLToJSONStrict(data)
+		if err != nil {
 			strict = false
-			if data, err = kyaml.YAMLToJSON([]byte(d.text)); err != nil {
-				return nil, []Problem{d.syntaxProblem(err)}
-			}
+			converted, err = kyaml.YAMLToJSON(data)
 		}
+		if err != nil {
+			return nil, []Problem{d.syntaxProblem(err)}
+		}
+		data = converted
 	}
 	if err := kjson.Unmarshal(data, &value); err != nil {
 		return nil, []Problem{d.syntaxProblem(err)}
@@ -72,7 +76,6 @@ func (d *document) decode() (value any, problems []Problem) {
 }
 
 var (
-	syntaxError    = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
 	templateAction = regexp.MustCompile(`\{\{-? *(\.|\$|include |if |range |with |toYaml |template )`)
 	tabbed         = regexp.MustCompile(`(?m)^ *\t`)
 )
@@ -84,11 +87,9 @@ func (d *document) syntaxProblem(err error) Problem {
 		p.Reason = "this is a template; render it first, as in: helm template CHART | joinery plan -f -"
 		return p
 	}
-	parts := syntaxError.FindStringSubmatch(err.Error())
-	if n, err := strconv.Atoi(parts[1]); err == nil {
-		p.Line += n - 1
-	}
-	p.Reason = "not valid YAML or JSON: " + shortened(parts[2], 200)
+	line, reason := yamltree.SplitError(err)
+	p.Line += max(line-1, 0)
+	p.Reason = "not valid YAML or JSON: " + shortened(reason, 200)
 	if at := tabbed.FindStringIndex(d.text); at != nil && !strings.HasPrefix(strings.TrimSpace(d.text), "{") {
 		if line := d.line + strings.Count(d.text[:at[0]], "\n"); line >= p.Line && line <= p.Line+1 {
 			p.Line, p.Reason = line, "this line is indented with a tab; YAML needs spaces"
@@ -103,20 +104,16 @@ const maxPath = 300
 // repeatedKeys finds the keys that override an earlier one. At the top, that would lose a whole object.
 func (d *document) repeatedKeys(node *yaml.Node, path string) []Problem {
 	var problems []Problem
+	enough := func() bool { return path != "" && len(problems) >= maxFaults }
+	for i := 0; node.Kind == yaml.SequenceNode && i < len(node.Content) && !enough(); i++ {
+		problems = append(problems, d.repeatedKeys(node.Content[i], shortened(item(path, i), maxPath))...)
+	}
 	seen := map[string]bool{}
-	for i, child := range node.Content {
-		if path != "" && len(problems) >= maxFaults {
+	for name, child := range yamltree.Fields(node) {
+		if enough() {
 			break
 		}
-		if node.Kind != yaml.MappingNode {
-			problems = append(problems, d.repeatedKeys(child, shortened(item(path, i), maxPath))...)
-			continue
-		}
-		if i%2 == 0 {
-			continue
-		}
-		name := node.Content[i-1]
-		if seen[name.Value] && name.Value != "<<" {
+		if seen[name.Value] && !yamltree.IsMerge(name) {
 			p := Problem{File: d.file, Line: d.line + name.Line - 1, Field: join(path, name.Value)}
 			p.Reason, p.Warning = "appears twice; the later one stands", true
 			if path == "" {
@@ -163,11 +160,11 @@ func descend(node *yaml.Node, path string) (name, value *yaml.Node, rest string)
 		}
 		return nil, nil, ""
 	}
-	for i := 0; i+1 < len(node.Content); i += 2 {
-		for _, step := range []string{node.Content[i].Value, "[" + node.Content[i].Value + "]"} {
+	for key, child := range yamltree.Fields(node) {
+		for _, step := range []string{key.Value, "[" + key.Value + "]"} {
 			after, ok := strings.CutPrefix(path, step)
 			if ok && (after == "" || after[0] == '.' || after[0] == '[') && (name == nil || len(after) < len(rest)) {
-				name, value, rest = node.Content[i], node.Content[i+1], after
+				name, value, rest = key, child, after
 			}
 		}
 	}

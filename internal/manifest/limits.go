@@ -6,7 +6,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/joinery-sh/joinery/internal/yamlalias"
+	"github.com/joinery-sh/joinery/internal/yamltree"
 )
 
 // A parsed value takes hundreds of bytes, however short its text. These limits keep a small file from taking gigabytes.
@@ -24,7 +24,7 @@ const (
 // usage is what the files of a set have used of the limits that they share.
 type usage struct {
 	entries, bytes int
-	aliases        *yamlalias.Budget
+	aliases        *yamltree.AliasLimit
 }
 
 // documents cuts a file into documents, unless it is too dense to be parsed.
@@ -86,7 +86,7 @@ func (s *Set) checkYAML(d *document) *Problem {
 		return new(d.syntaxProblem(err))
 	}
 	if s.usage.aliases == nil {
-		s.usage.aliases = &yamlalias.Budget{Values: maxAliasValues, Bytes: maxAliasBytes}
+		s.usage.aliases = &yamltree.AliasLimit{Values: maxAliasValues, Bytes: maxAliasBytes}
 	}
 	if alias := s.usage.aliases.Spend(&tree); alias != nil {
 		reason := fmt.Sprintf("with *%s, the aliases in the files stand for more than %d values or %d MiB",

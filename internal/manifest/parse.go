@@ -20,7 +20,7 @@ const maxFaults = 20
 
 func (s *Set) parse(file string, data []byte, opts Options) {
 	text := plainText(data)
-	if strings.Contains(text, "\x00") {
+	if isBinary(data, text) {
 		s.Problems = append(s.Problems, Problem{File: file, Reason: "is not text; if it is an archive, unpack it first"})
 		return
 	}

@@ -3,18 +3,15 @@ package manifest
 import (
 	"bytes"
 	"encoding/json"
+	"io"
 	"regexp"
 	"strings"
-	"unicode/utf8"
 
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/charmap"
-	"golang.org/x/text/encoding/unicode"
+	"github.com/joinery-sh/joinery/internal/paste"
 )
 
 var (
-	escapeSequence = regexp.MustCompile(`\x1b\[[0-9;?]*[A-Za-z]`)
-	indentation    = regexp.MustCompile(`(?m)^[ \x{a0}-]+`)
+	indentation = regexp.MustCompile(`(?m)^[ \x{a0}-]+`)
 
 	// surrounding matches the lines that come with a manifest when it is copied from a terminal, a guide or Helm.
 	surrounding = regexp.MustCompile(`^(` + strings.Join([]string{
@@ -28,35 +25,22 @@ var (
 
 // plainText returns a file as UTF-8 with newlines and without colour codes. Line numbers are kept.
 func plainText(data []byte) string {
-	if enc := encodingOf(data); enc != nil {
-		if decoded, err := enc.NewDecoder().Bytes(data); err == nil {
-			data = decoded
-		}
-	}
-	text := strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n", "\ufeff", "").Replace(string(data))
-	if strings.Contains(text, "\x1b") {
-		text = escapeSequence.ReplaceAllString(text, "")
-	}
+	decoded, _ := io.ReadAll(paste.Decode(bytes.NewReader(data))) // memory can always be read
+	text := strings.ToValidUTF8(string(paste.Visible(decoded)), "\ufffd")
+	text = strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n", "\ufeff", "").Replace(text)
 	if strings.Contains(text, "\u00a0") { // from a web page or a chat
 		text = indentation.ReplaceAllStringFunc(text, func(s string) string { return strings.ReplaceAll(s, "\u00a0", " ") })
 		text = strings.ReplaceAll(text, ":\u00a0", ": ")
 	}
-	return strings.TrimRight(text, "\x1a\x00")
+	return strings.TrimRight(text, "\x1a")
 }
 
-// encodingOf returns nil for UTF-8. UTF-16 is recognised without its mark too, since a manifest starts with ASCII.
-func encodingOf(data []byte) encoding.Encoding {
-	switch {
-	case len(data) < 2:
-		return nil
-	case bytes.HasPrefix(data, []byte{0xff, 0xfe}) || data[0] != 0 && data[1] == 0:
-		return unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
-	case bytes.HasPrefix(data, []byte{0xfe, 0xff}) || data[0] == 0 && data[1] != 0:
-		return unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
-	case !utf8.Valid(data):
-		return charmap.Windows1252
-	}
-	return nil
+// isBinary reports whether a file, with its plainText, looks like an archive: it has zero bytes before its end,
+// and they come in runs or with other control characters.
+func isBinary(data []byte, text string) bool {
+	data = bytes.TrimRight(data, "\x00")
+	return bytes.Contains(data, []byte{0, 0, 0}) ||
+		bytes.Contains(data, []byte{0}) && strings.ContainsFunc(text, func(r rune) bool { return r < '\t' })
 }
 
 // split cuts text into documents, so that a syntax error in one does not hide the others.

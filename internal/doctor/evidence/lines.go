@@ -6,8 +6,7 @@ import (
 	"errors"
 	"io"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/joinery-sh/joinery/internal/paste"
 )
 
 const readBuffer = 64 << 10
@@ -18,40 +17,25 @@ const LongLine = 16 * readBuffer
 // ErrBinary is the reason given for a source that is not text.
 var ErrBinary = errors.New("not text")
 
-// decodeText returns r as UTF-8. UTF-16 is told by its byte order mark or its zero bytes.
+// decodeText returns r as UTF-8, or ErrBinary.
 func decodeText(r io.Reader) (*bufio.Reader, error) {
-	in := bufio.NewReaderSize(r, readBuffer)
-	head, err := in.Peek(1024)
-	if err != nil && !errors.Is(err, io.EOF) {
-		if len(head) == 0 {
-			return nil, err
-		}
-		// Peek has consumed the error; it must still follow the bytes that came before it.
-		in = bufio.NewReaderSize(io.MultiReader(bytes.NewReader(head), failing{err}), readBuffer)
-	}
-	var zeros [2]int
-	controls := 0
-	for i, c := range head {
+	in := bufio.NewReaderSize(paste.Decode(bufio.NewReaderSize(r, readBuffer)), readBuffer)
+	head, _ := in.Peek(1024) // the decoder returns an error again, after the bytes that came before it
+	zeros, controls := 0, 0
+	for _, c := range head {
 		if c == 0 {
-			zeros[i%2]++
+			zeros++
 		} else if c < '\t' || c > '\r' && c < 0x1b {
 			controls++
 		}
 	}
-	order := unicode.LittleEndian
 	switch {
-	case bytes.HasPrefix(head, []byte{0xff, 0xfe}), zeros[1] > len(head)/3 && zeros[0] == 0:
-	case bytes.HasPrefix(head, []byte{0xfe, 0xff}), zeros[0] > len(head)/3 && zeros[1] == 0:
-		order = unicode.BigEndian
-	case controls > 4+len(head)/20, zeros[0]+zeros[1] > len(head)/4 && controls > 0:
+	case controls > 4+len(head)/20, zeros > len(head)/4 && controls > 0:
 		return nil, ErrBinary
 	case bytes.Contains(head[:max(0, len(head)-1)], []byte{'\r'}) && !bytes.Contains(head, []byte{'\n'}):
 		return bufio.NewReaderSize(returnsAsNewlines{in}, readBuffer), nil
-	default:
-		return in, nil
 	}
-	utf16 := unicode.UTF16(order, unicode.UseBOM).NewDecoder()
-	return bufio.NewReaderSize(transform.NewReader(in, utf16), readBuffer), nil
+	return in, nil
 }
 
 // returnsAsNewlines reads text whose lines end with a carriage return alone.
@@ -66,10 +50,6 @@ func (r returnsAsNewlines) Read(p []byte) (int, error) {
 	}
 	return n, err
 }
-
-type failing struct{ err error }
-
-func (f failing) Read([]byte) (int, error) { return 0, f.err }
 
 // Lines calls visit with the lines of r as a Set reads and numbers them. A line is valid only during the call.
 func Lines(r io.Reader, visit func(number int, line []byte)) error {
@@ -88,7 +68,7 @@ func eachLine(in *bufio.Reader, visit func(number int, line []byte)) error {
 		line, err := in.ReadSlice('\n')
 		if errors.Is(err, bufio.ErrBufferFull) {
 			if long = append(long, line...); len(long) >= MaxDocument || !opensJSON(long) && len(long) >= LongLine {
-				visit(number, long)
+				visit(number, paste.Visible(long))
 				long = long[:0]
 			}
 			continue
@@ -97,6 +77,7 @@ func eachLine(in *bufio.Reader, visit func(number int, line []byte)) error {
 			line = append(long, line...)
 			long = nil
 		}
+		line = paste.Visible(line)
 		if len(line) > 0 {
 			line = bytes.TrimRight(line, " \t\r\n")
 			for { // a bare carriage return starts a line too, but editors do not count it
@@ -118,9 +99,6 @@ func eachLine(in *bufio.Reader, visit func(number int, line []byte)) error {
 
 // clean removes, in place, what terminals, editors and quoting add to a line.
 func clean(line []byte) []byte {
-	if bytes.IndexByte(line, 0x1b) >= 0 {
-		line = bytes.TrimRight(stripEscapes(line), " \t")
-	}
 	if bytes.IndexByte(line, 0xc2) >= 0 {
 		line = bytes.ReplaceAll(line, []byte("\u00a0"), []byte(" "))
 	}
@@ -146,30 +124,4 @@ func clean(line []byte) []byte {
 		return bytes.Trim(line, "*`")
 	}
 	return bytes.TrimRight(bytes.TrimSuffix(line, []byte("│")), " ")
-}
-
-func stripEscapes(line []byte) []byte {
-	out := line[:0]
-	for i := 0; i < len(line); i++ {
-		if line[i] != 0x1b {
-			out = append(out, line[i])
-			continue
-		}
-		if i++; i >= len(line) {
-			break
-		}
-		switch line[i] {
-		case '[': // colours and cursor moves end with a letter
-			for i++; i < len(line) && (line[i] < '@' || line[i] > '~'); {
-				i++
-			}
-		case ']': // titles and links end with a bell or ESC \
-			for i < len(line) && line[i] != '\a' && (line[i] != '\\' || line[i-1] != 0x1b) {
-				i++
-			}
-		case '(':
-			i++
-		}
-	}
-	return out
 }

@@ -3,10 +3,11 @@ package evidence
 import (
 	"errors"
 	"fmt"
-	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/joinery-sh/joinery/internal/yamltree"
 )
 
 var errTooComplex = fmt.Errorf("nested more than %d deep, or too large with its aliases expanded", MaxDepth)
@@ -36,14 +37,8 @@ func parseYAML(p *passage) (*Value, error) {
 
 // renumber makes the line in a YAML error count from the start of the source.
 func renumber(err error, first int) error {
-	reason := strings.TrimPrefix(err.Error(), "yaml: ")
-	line := 1
-	if rest, ok := strings.CutPrefix(reason, "line "); ok {
-		var number string
-		number, reason, _ = strings.Cut(rest, ": ")
-		line, _ = strconv.Atoi(number)
-	}
-	return errors.New("line " + strconv.Itoa(first+line-1) + ": " + reason)
+	line, reason := yamltree.SplitError(err)
+	return fmt.Errorf("line %d: %s", first+max(line-1, 0), reason)
 }
 
 type yamlConverter struct {
@@ -70,13 +65,12 @@ func (c *yamlConverter) convert(n *yaml.Node, depth int) *Value {
 	case yaml.MappingNode:
 		v.shape = mapping
 		var merged []*Value
-		for i := 0; i+1 < len(n.Content); i += 2 {
-			key := n.Content[i]
+		for key, value := range yamltree.Fields(n) {
 			if key.Value == "managedFields" {
 				continue
 			}
-			kid := c.convert(n.Content[i+1], depth+1)
-			if key.Tag == "!!merge" {
+			kid := c.convert(value, depth+1)
+			if yamltree.IsMerge(key) {
 				merged = append(merged, kid.Items()...)
 				continue
 			}
@@ -87,9 +81,7 @@ func (c *yamlConverter) convert(n *yaml.Node, depth int) *Value {
 			v = overlay(v, base)
 		}
 	default:
-		if n.Tag != "!!null" {
-			v.Text = n.Value
-		}
+		v.Text = yamltree.Text(n)
 	}
 	return v
 }

@@ -14,6 +14,7 @@ import (
 	kubeyaml "sigs.k8s.io/yaml"
 
 	awsv1 "github.com/joinery-sh/joinery/api/aws"
+	"github.com/joinery-sh/joinery/internal/yamltree"
 )
 
 // maxTalosConfig is the most that a Secret can hold.
@@ -32,17 +33,17 @@ func Talos(config []byte, spec *awsv1.EC2NodeClassSpec, node Node) ([]byte, erro
 		return nil, err
 	}
 	// A claim finds its Node by the provider id, and on Talos only a cloud controller sets that.
-	if path := []string{"cluster", "externalCloudProvider", "enabled"}; get(main, path...) == nil {
-		set(main, &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!bool", Value: "true"}, path...)
+	if path := []string{"cluster", "externalCloudProvider", "enabled"}; yamltree.Get(main, path...) == nil {
+		yamltree.Set(main, &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!bool", Value: "true"}, path...)
 	}
 	// From Talos 1.14 the kubelet may have a document of its own, and then cannot be set in the main one.
-	if i := slices.IndexFunc(docs, func(d *yaml.Node) bool { return text(d, "kind") == "KubeletConfig" }); i >= 0 {
+	if i := slices.IndexFunc(docs, func(d *yaml.Node) bool { return yamltree.Text(d, "kind") == "KubeletConfig" }); i >= 0 {
 		err = k.applyTalos(docs[i], "config")
 	} else {
-		if get(main, "machine", "kubelet") == nil {
-			set(main, &yaml.Node{Kind: yaml.MappingNode}, "machine", "kubelet")
+		if yamltree.Get(main, "machine", "kubelet") == nil {
+			yamltree.Set(main, &yaml.Node{Kind: yaml.MappingNode}, "machine", "kubelet")
 		}
-		err = k.applyTalos(get(main, "machine", "kubelet"), "extraConfig")
+		err = k.applyTalos(yamltree.Get(main, "machine", "kubelet"), "extraConfig")
 	}
 	if err != nil {
 		return nil, err
@@ -62,7 +63,7 @@ func parseWorker(config []byte) (docs []*yaml.Node, main *yaml.Node, err error) 
 		if holdsControlPlaneSecrets(doc) {
 			return nil, nil, errors.New("it is a control plane's config, whose keys must not reach workers: use worker.yaml")
 		}
-		if text(doc, "kind") != "" || get(doc, "machine") == nil {
+		if yamltree.Text(doc, "kind") != "" || yamltree.Get(doc, "machine") == nil {
 			continue
 		}
 		if main != nil {
@@ -73,9 +74,9 @@ func parseWorker(config []byte) (docs []*yaml.Node, main *yaml.Node, err error) 
 	switch {
 	case main == nil:
 		return nil, nil, errors.New("it is not a Talos machine config: no document has a machine section")
-	case text(main, "machine", "type") != "worker" && text(main, "machine", "type") != "join": // the old name
+	case yamltree.Text(main, "machine", "type") != "worker" && yamltree.Text(main, "machine", "type") != "join": // the old name
 		return nil, nil, errors.New("machine.type must be worker")
-	case text(main, "machine", "token") == "":
+	case yamltree.Text(main, "machine", "token") == "":
 		return nil, nil, errors.New("machine.token is missing: the whole worker config is needed, not a patch")
 	}
 	return docs, main, nil
@@ -87,21 +88,21 @@ func holdsControlPlaneSecrets(doc *yaml.Node) bool {
 		"machine.ca.key", "cluster.ca.key", "cluster.aggregatorCA.key", "cluster.serviceAccount.key", "cluster.etcd.ca.key",
 		"cluster.secretboxEncryptionSecret", "cluster.aescbcEncryptionSecret", "issuingCA.key",
 	}
-	return slices.Contains([]string{"controlplane", "init"}, text(doc, "machine", "type")) ||
-		slices.Contains(kinds, text(doc, "kind")) ||
-		slices.ContainsFunc(keys, func(path string) bool { return text(doc, strings.Split(path, ".")...) != "" })
+	return slices.Contains([]string{"controlplane", "init"}, yamltree.Text(doc, "machine", "type")) ||
+		slices.Contains(kinds, yamltree.Text(doc, "kind")) ||
+		slices.ContainsFunc(keys, func(path string) bool { return yamltree.Text(doc, strings.Split(path, ".")...) != "" })
 }
 
 // applyTalos patches the kubelet's section. Taints go through the kubelet, because a worker
 // may not change its own once it has registered. The config's labels and taints stay unless ours replace them.
 func (k kubelet) applyTalos(section *yaml.Node, configKey string) error {
 	labels := map[string]string{}
-	own := []*yaml.Node{get(section, "extraArgs", "node-labels")}
+	own := []*yaml.Node{yamltree.Get(section, "extraArgs", "node-labels")}
 	if own[0] != nil && own[0].Kind == yaml.SequenceNode {
 		own = own[0].Content
 	}
 	for _, list := range own {
-		for pair := range strings.SplitSeq(text(list), ",") {
+		for pair := range strings.SplitSeq(yamltree.Text(list), ",") {
 			if key, value, ok := strings.Cut(strings.TrimSpace(pair), "="); ok {
 				labels[key] = value
 			}
@@ -109,15 +110,15 @@ func (k kubelet) applyTalos(section *yaml.Node, configKey string) error {
 	}
 	maps.Copy(labels, k.labels)
 	if len(labels) > 0 {
-		set(section, scalar(pairs(labels, "=")), "extraArgs", "node-labels")
+		yamltree.Set(section, yamltree.String(pairs(labels, "=")), "extraArgs", "node-labels")
 	}
-	if get(section, "extraArgs", "register-with-taints") != nil {
+	if yamltree.Get(section, "extraArgs", "register-with-taints") != nil {
 		return errors.New("the kubelet's extraArgs has register-with-taints, which would replace the pool's taints: " +
 			"move them to the NodePool")
 	}
-	if taints := get(section, configKey, "registerWithTaints"); taints != nil {
+	if taints := yamltree.Get(section, configKey, "registerWithTaints"); taints != nil {
 		for _, t := range taints.Content {
-			taint := corev1.Taint{Key: text(t, "key"), Value: text(t, "value"), Effect: corev1.TaintEffect(text(t, "effect"))}
+			taint := corev1.Taint{Key: yamltree.Text(t, "key"), Value: yamltree.Text(t, "value"), Effect: corev1.TaintEffect(yamltree.Text(t, "effect"))}
 			if !slices.ContainsFunc(k.Taints, func(t corev1.Taint) bool { return t.MatchTaint(&taint) }) {
 				k.Taints = append(k.Taints, taint)
 			}
@@ -133,9 +134,9 @@ func (k kubelet) applyTalos(section *yaml.Node, configKey string) error {
 	}
 	for pair := range slices.Chunk(docs[0].Content, 2) {
 		if key := pair[0].Value; key == "clusterDNS" {
-			set(section, pair[1], key)
+			yamltree.Set(section, pair[1], key)
 		} else {
-			set(section, pair[1], configKey, key)
+			yamltree.Set(section, pair[1], configKey, key)
 		}
 	}
 	return nil
