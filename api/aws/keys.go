@@ -34,6 +34,9 @@ const (
 	LabelZoneID                  = "topology.k8s.aws/zone-id"
 )
 
+// LabelDiskZone is the EBS CSI driver's name for the zone label.
+const LabelDiskZone = "topology.ebs.csi.aws.com/zone"
+
 // Values of LabelTenancy.
 const (
 	TenancyDefault   = "default"

@@ -1,6 +1,10 @@
 package azure
 
-import corev1 "k8s.io/api/core/v1"
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+)
 
 // Labels of an AKS node, shared with Karpenter. One that does not apply to a size is absent.
 const (
@@ -32,6 +36,15 @@ const (
 
 // NoZone is the zone label of a machine that is in no availability zone.
 const NoZone = "0"
+
+// LabelDiskZone is the Azure Disk CSI driver's name for the zone label.
+const LabelDiskZone = "topology.disk.csi.azure.com/zone"
+
+// SelectsNoZone reports whether "key In values" selects the nodes that are in no zone, as the volume of a disk
+// in no zone does. Such a node has the zone label NoZone, or none.
+func SelectsNoZone(key string, values []string) bool {
+	return key == LabelDiskZone && slices.Contains(values, "")
+}
 
 // AKSDomain is the domain of the labels that AKS itself puts on nodes.
 const AKSDomain = "kubernetes.azure.com"

@@ -82,7 +82,8 @@ func (d *doctorCommand) run(cmd *cobra.Command, args []string) error {
 	waited := true
 	if d.wait.limit > 0 {
 		var err error
-		if waited, err = d.wait.run(cmd, d.cluster); err != nil || waited && *d.format == "text" {
+		waited, err = d.wait.run(cmd, d.cluster)
+		if err != nil || waited && *d.format == "text" {
 			return err
 		}
 	}
@@ -97,14 +98,16 @@ func (d *doctorCommand) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	if d.fix.wanted && d.reconcilable() {
-		if result, err = d.reconcile(cmd, result); err != nil {
+		result, err = d.reconcile(cmd, result)
+		if err != nil {
 			return err
 		}
 	} else if d.fix.wanted {
 		if changed, err := d.fix.run(cmd, d.cluster, result); err != nil {
 			return err
 		} else if changed {
-			if result, err = d.diagnose(cmd, nil); err != nil {
+			result, err = d.diagnose(cmd, nil)
+			if err != nil {
 				return err
 			}
 		}
@@ -128,10 +131,12 @@ func checkRefused(unread []evidence.Unread) error {
 }
 
 func (d *doctorCommand) checkFlags(cmd *cobra.Command, args, paths []string) (err error) {
-	if d.silenced, err = parseCauses(d.silence); err != nil {
+	d.silenced, err = parseCauses(d.silence)
+	if err != nil {
 		return fmt.Errorf("--silence: %w", err)
 	}
-	if d.required, err = parseCauses(d.require); err != nil {
+	d.required, err = parseCauses(d.require)
+	if err != nil {
 		return fmt.Errorf("--require: %w", err)
 	}
 	d.live = d.live || len(paths) == 0 || len(d.cluster.claims) > 0 || d.fix.wanted || d.wait.limit > 0

@@ -82,7 +82,8 @@ func listAll(ctx context.Context, client rest.Interface, kind manifest.Kind) ([]
 			obj.SetManagedFields(nil)
 			objects = append(objects, obj)
 		}
-		if next = page.Metadata.Continue; next == "" {
+		next = page.Metadata.Continue
+		if next == "" {
 			return objects, nil
 		}
 	}

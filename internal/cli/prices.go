@@ -37,7 +37,8 @@ func (p *priceSource) classes(l *loaded, live *liveCluster) (map[v1.NodeClassRef
 	var given *catalog.Catalog
 	if p.file != "" {
 		var err error
-		if given, err = manifest.ReadCatalog(p.file); err != nil {
+		given, err = manifest.ReadCatalog(p.file)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -52,7 +52,8 @@ exit status is then 1.`,
 	cmd.Flags().BoolVar(&r.force, "force", false, "Release machines that were being launched or terminated too")
 	cmd.Flags().StringVar(&r.lease, "leader-election-name", "karpenter-leader-election", "Name of the lease that a running controller holds")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
-		if r.config, err = restConfig(kube); err != nil {
+		r.config, err = restConfig(kube)
+		if err != nil {
 			return err
 		}
 		r.config.QPS = -1
@@ -61,7 +62,8 @@ exit status is then 1.`,
 		if err := kinds.AddToScheme(scheme); err != nil {
 			return err
 		}
-		if r.client, err = client.New(r.config, client.Options{Scheme: scheme}); err != nil {
+		r.client, err = client.New(r.config, client.Options{Scheme: scheme})
+		if err != nil {
 			return err
 		}
 		return r.run(cmd.Context())

@@ -109,14 +109,16 @@ func (f *runFlags) run(cmd *cobra.Command) error {
 	if f.memoryLimit > 0 {
 		debug.SetMemoryLimit(f.memoryLimit / 10 * 9)
 	}
-	if o.REST, err = f.kube.ToRESTConfig(); err != nil {
+	o.REST, err = f.kube.ToRESTConfig()
+	if err != nil {
 		return fmt.Errorf("find the cluster: %w", err)
 	}
 	o.REST.QPS, o.REST.Burst, o.REST.UserAgent = float32(f.qps), f.burst, "joinery"
 	o.Settings.Namespace = ownNamespace(*f.kube.Namespace)
 	o.Lease.Namespace = cmp.Or(o.Lease.Namespace, o.Settings.Namespace)
 	o.Log = log
-	if o.Cloud, err = f.cloud.open(cmd.Context(), o); err != nil {
+	o.Cloud, err = f.cloud.open(cmd.Context(), o)
+	if err != nil {
 		return err
 	}
 	return controller.Run(cmd.Context(), o)

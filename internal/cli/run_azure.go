@@ -46,7 +46,8 @@ func (f *azureCloudFlags) open(ctx context.Context, o controller.Options) (contr
 	if err := errors.Join(errName, errOverhead); err != nil {
 		return controller.Cloud{}, err
 	}
-	if options.VMMemoryOverhead = overhead; overhead < 0 || overhead >= 1 {
+	options.VMMemoryOverhead = overhead
+	if overhead < 0 || overhead >= 1 {
 		return controller.Cloud{}, errors.New("--vm-memory-overhead-percent is a share, from 0 to below 1")
 	}
 	if f.encryption != "" {

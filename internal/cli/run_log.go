@@ -38,7 +38,8 @@ func (f *logFlags) open(cmd *cobra.Command) (log *slog.Logger, closeFiles func()
 		}
 	}
 	for path := range strings.SplitSeq(f.paths, ",") {
-		switch path = strings.TrimSpace(path); path {
+		path = strings.TrimSpace(path)
+		switch path {
 		case "stdout":
 			writers = append(writers, cmd.OutOrStdout())
 		case "stderr":

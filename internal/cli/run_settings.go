@@ -77,7 +77,8 @@ func (f *behaviourFlags) apply(s *loop.Settings, log *slog.Logger) error {
 
 func applyGates(gates string, s *loop.Settings, log *slog.Logger) error {
 	for gate := range strings.SplitSeq(gates, ",") {
-		if gate = strings.TrimSpace(gate); gate == "" {
+		gate = strings.TrimSpace(gate)
+		if gate == "" {
 			continue
 		}
 		name, value, _ := strings.Cut(gate, "=")
@@ -85,7 +86,8 @@ func applyGates(gates string, s *loop.Settings, log *slog.Logger) error {
 		if err != nil {
 			return fmt.Errorf("--feature-gates: %q must be NAME=true or NAME=false", gate)
 		}
-		switch name = strings.TrimSpace(name); name {
+		name = strings.TrimSpace(name)
+		switch name {
 		case "NodeRepair":
 			s.Disruption.Repair = on
 		case "SpotToSpotConsolidation":

@@ -92,7 +92,8 @@ func (s *source) load(cmd *cobra.Command) (*loaded, error) {
 	var live *liveCluster
 	var outcome manifest.Outcome
 	if s.isLive() {
-		if live, err = s.readLive(cmd); err != nil {
+		live, err = s.readLive(cmd)
+		if err != nil {
 			return nil, err
 		}
 		outcome = set.ApplyTo(live.objects)
@@ -115,7 +116,8 @@ func (s *source) load(cmd *cobra.Command) (*loaded, error) {
 		l.Assume("There is no NodePool, so one of any on-demand amd64 type is assumed.")
 	}
 	l.snapshot = state.Snapshot(now)
-	if l.snapshot.Classes, err = s.prices.classes(l, live); err != nil {
+	l.snapshot.Classes, err = s.prices.classes(l, live)
+	if err != nil {
 		return nil, err
 	}
 	return l, s.prices.discount(l, l.snapshot.Classes)

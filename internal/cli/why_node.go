@@ -42,7 +42,8 @@ func findHost(s *cluster.Snapshot, name string) (*cluster.Host, error) {
 		if h.Name() == name || h.Node != nil && h.Node.Name == name {
 			return h, nil
 		}
-		if names = append(names, h.Name()); h.Node != nil {
+		names = append(names, h.Name())
+		if h.Node != nil {
 			names = append(names, h.Node.Name)
 		}
 	}

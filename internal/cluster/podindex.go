@@ -26,7 +26,8 @@ func (x *podIndex) set(key types.NamespacedName, pod *corev1.Pod, present bool) 
 			set.remove(old)
 		}
 		if node := old.node(); node != "" {
-			if nodeChanged = true; x.byNode[node].len() == 0 {
+			nodeChanged = true
+			if x.byNode[node].len() == 0 {
 				delete(x.byNode, node)
 			}
 		}

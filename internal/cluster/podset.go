@@ -20,7 +20,8 @@ func (s *podSet) remove(p *Pod) {
 	if s.removed == nil {
 		s.removed = map[*Pod]bool{}
 	}
-	if s.removed[p] = true; len(s.removed) > s.len() {
+	s.removed[p] = true
+	if len(s.removed) > s.len() {
 		s.list() // or a set that nobody lists would keep every version of its pods
 	}
 }

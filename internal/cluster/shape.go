@@ -140,11 +140,13 @@ func (t *shapes) acquire(pod *corev1.Pod) *Shape {
 }
 
 func (t *shapes) release(shape *Shape) {
-	if shape.users--; shape.users > 0 {
+	shape.users--
+	if shape.users > 0 {
 		return
 	}
 	delete(t.byKey, shape.key)
-	if shape.Rules.users--; shape.Rules.users == 0 {
+	shape.Rules.users--
+	if shape.Rules.users == 0 {
 		delete(t.rules, shape.Rules.key)
 	}
 }

@@ -10,6 +10,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/joinery-sh/joinery/api/aws"
+	"github.com/joinery-sh/joinery/api/azure"
 	v1 "github.com/joinery-sh/joinery/api/v1"
 )
 
@@ -33,9 +35,8 @@ func NewRequirement(key string, op corev1.NodeSelectorOperator, values ...string
 	switch op {
 	case corev1.NodeSelectorOpIn:
 		r.finite, r.values = true, sorted(values)
-		if key == azureDiskZone && slices.Contains(values, "") {
-			// A disk outside any zone goes with nodes outside any zone, which Azure labels "0" or not at all.
-			r.values, r.optional = sorted(append(r.values, "0")), true
+		if azure.SelectsNoZone(key, values) {
+			r.values, r.optional = sorted(append(r.values, azure.NoZone)), true
 		}
 	case corev1.NodeSelectorOpNotIn:
 		r.optional, r.values = true, sorted(values)
@@ -208,12 +209,10 @@ func (r Requirement) String() string {
 	return strings.Join(parts, " and ")
 }
 
-const azureDiskZone = "topology.disk.csi.azure.com/zone"
-
 // Canonical returns the stable name of a label that has several.
 func Canonical(key string) string {
 	switch key {
-	case corev1.LabelFailureDomainBetaZone, "topology.ebs.csi.aws.com/zone", azureDiskZone:
+	case corev1.LabelFailureDomainBetaZone, aws.LabelDiskZone, azure.LabelDiskZone:
 		return corev1.LabelTopologyZone
 	case corev1.LabelFailureDomainBetaRegion:
 		return corev1.LabelTopologyRegion

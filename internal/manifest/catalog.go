@@ -8,16 +8,15 @@ import (
 	"os"
 	"reflect"
 	"slices"
-	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	awsv1 "github.com/joinery-sh/joinery/api/aws"
 	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/catalog"
 	"github.com/joinery-sh/joinery/internal/cluster"
+	"github.com/joinery-sh/joinery/internal/provider/aws/ec2type"
 )
 
 // maxPrice is far above what any machine costs for an hour, and keeps sums of prices finite.
@@ -141,12 +140,7 @@ func completeType(t *catalog.InstanceType) {
 			t.Offerings[i].PriceUnknown = true
 		}
 	}
-	t.Family = cmp.Or(t.Family, t.Labels[awsv1.LabelFamily])
-	if generation, err := strconv.Atoi(t.Labels[awsv1.LabelGeneration]); err == nil && t.Generation == 0 {
-		t.Generation = generation
-	}
-	t.Burstable = t.Burstable || t.Labels[awsv1.LabelCategory] == "t"
-	t.Metal = t.Metal || strings.HasPrefix(t.Labels[awsv1.LabelSize], "metal")
+	ec2type.FillFromLabels(t)
 	for name, q := range t.Allocatable {
 		t.Accelerated = t.Accelerated || strings.HasSuffix(string(name), "/gpu") && !q.IsZero()
 	}

@@ -144,7 +144,8 @@ func (d *document) lineOf(path string) int {
 	line := node.Line
 	for path != "" && node != nil {
 		var name *yaml.Node
-		if name, node, path = descend(node, strings.TrimPrefix(path, ".")); name != nil {
+		name, node, path = descend(node, strings.TrimPrefix(path, "."))
+		if name != nil {
 			line = name.Line
 		}
 	}

@@ -145,7 +145,8 @@ func admit(obj *unstructured.Unstructured, opts Options) (cluster.Object, []faul
 	if k.namespaced {
 		typed.SetNamespace(cmp.Or(obj.GetNamespace(), opts.Namespace, metav1.NamespaceDefault))
 	}
-	if faults = append(faults, checkWorkload(typed)...); failed(faults) {
+	faults = append(faults, checkWorkload(typed)...)
+	if failed(faults) {
 		return nil, faults
 	}
 	return typed, faults

@@ -149,7 +149,8 @@ func Quotas(az *evidence.Azure, size string, spot bool) (needs []Need, missing [
 	if i := slices.IndexFunc(az.SKUs, func(sku evidence.SKU) bool { return strings.EqualFold(sku.Name, size) }); i >= 0 {
 		vCPUs, family = az.SKUs[i].VCPUs, []string{aks.QuotaKey(az.SKUs[i].Family)}
 	}
-	if vCPUs = bounded(vCPUs); vCPUs == 0 {
+	vCPUs = bounded(vCPUs)
+	if vCPUs == 0 {
 		return nil, []string{"Quota: the vCPUs of " + size + " are not known"}
 	}
 	find := func(what string, keys ...string) {

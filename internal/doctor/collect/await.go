@@ -54,12 +54,14 @@ func AwaitNodes(ctx context.Context, clients kubernetes.Interface, names []strin
 				progress(name, "is ready")
 				continue
 			}
-			if still = append(still, name); states[name] != state {
+			still = append(still, name)
+			if states[name] != state {
 				states[name] = state
 				progress(name, state)
 			}
 		}
-		if unmet = still; len(unmet) == 0 {
+		unmet = still
+		if len(unmet) == 0 {
 			return nil, nil
 		}
 		select {

@@ -43,7 +43,8 @@ type Mender struct {
 // Plan returns the changes that would mend the result's findings, and why others that were considered are not safe.
 func (m Mender) Plan(ctx context.Context, result diagnose.Result) (changes []Change, refusals []error) {
 	add := func(planned []Change, err error) {
-		if changes = append(changes, planned...); err != nil {
+		changes = append(changes, planned...)
+		if err != nil {
 			refusals = append(refusals, err)
 		}
 	}

@@ -175,7 +175,8 @@ func (w *walker) readZip(source string, r io.Reader, depth int) error {
 }
 
 func (w *walker) member(source, name string, content io.Reader, depth int) {
-	if w.files++; w.files > maxFiles {
+	w.files++
+	if w.files > maxFiles {
 		w.exceeded = errTooMany
 	} else if !IsClutter(name) {
 		w.walk(memberName(source, name), w.metered(content), depth+1)

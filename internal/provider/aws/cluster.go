@@ -59,7 +59,8 @@ func (p *Provider) kubernetesVersion(ctx context.Context) (*version.Version, err
 func (p *Provider) joinSettings(ctx context.Context, family awsv1.Family) (userdata.Cluster, error) {
 	settings := userdata.Cluster{Name: p.opts.ClusterName, Endpoint: p.opts.ClusterEndpoint, CA: p.opts.ClusterCABundle}
 	dns, err := p.dns.Get(p.now, clusterRefresh, func() (string, error) { return p.kube.ClusterDNS(ctx) })
-	if settings.DNS = dns; dns == "" && err != nil {
+	settings.DNS = dns
+	if dns == "" && err != nil {
 		return settings, fmt.Errorf("reading the kube-dns Service: %w", err)
 	}
 	if family == awsv1.FamilyCustom || (family != awsv1.FamilyAL2023 && settings.Endpoint != "" && settings.CA != "") {

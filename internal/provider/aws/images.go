@@ -55,7 +55,8 @@ func aliasParameters(alias awsv1.Alias, kubernetes string) map[string][]variant 
 	parameters := map[string][]variant{}
 	add := func(path string, variants ...variant) { parameters["/aws/service/"+path+"/image_id"] = variants }
 	amazonLinux := func(folder, name string, variants ...variant) {
-		if name += "-" + kubernetes + "-" + alias.Version; alias.Version == awsv1.VersionLatest {
+		name += "-" + kubernetes + "-" + alias.Version
+		if alias.Version == awsv1.VersionLatest {
 			name = "recommended"
 		}
 		add("eks/optimized-ami/"+kubernetes+"/"+folder+"/"+name, variants...)
@@ -97,7 +98,8 @@ func (r *resolver) resolveImages(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if r.class.Status.AMIs = amis; len(amis) == 0 {
+	r.class.Status.AMIs = amis
+	if len(amis) == 0 {
 		return faultf("AMINotFound", "AMISelector did not match any AMIs in %s", r.Region)
 	}
 	return nil
@@ -156,7 +158,8 @@ func (r *resolver) selectedImages(ctx context.Context) ([]awsv1.AMI, error) {
 		var owners []string
 		var filters []ec2types.Filter
 		if term.ID == "" && term.SSMParameter != "" {
-			if term.ID, err = r.imageParameter(ctx, term.SSMParameter); err != nil {
+			term.ID, err = r.imageParameter(ctx, term.SSMParameter)
+			if err != nil {
 				return nil, err
 			}
 		}

@@ -214,7 +214,8 @@ func (in *Inspection) accessEntry(ctx context.Context, role string) {
 }
 
 func (in *Inspection) network(ctx context.Context, subnets, groups []string) {
-	if groups = slices.Compact(slices.Sorted(slices.Values(slices.Concat(groups, in.clusterGroups)))); len(groups) > 0 {
+	groups = slices.Compact(slices.Sorted(slices.Values(slices.Concat(groups, in.clusterGroups))))
+	if len(groups) > 0 {
 		list(in, "aws ec2 describe-security-groups --group-ids "+strings.Join(groups, " "), "SecurityGroups", func() ([]ec2types.SecurityGroup, error) {
 			return in.clients.describeSecurityGroups(ctx, filter("group-id", groups...))
 		})

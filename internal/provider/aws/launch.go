@@ -53,7 +53,8 @@ func (p *Provider) Create(ctx context.Context, req provider.LaunchRequest) (prov
 			Err: errors.New("waiting its turn under EC2's rate limit")}
 	}
 	if l == nil {
-		if l, err = p.prepare(ctx, class, req); err != nil {
+		l, err = p.prepare(ctx, class, req)
+		if err != nil {
 			return provider.Instance{}, err
 		}
 	}
@@ -83,10 +84,12 @@ func (p *Provider) takeTurn(req provider.LaunchRequest) (sent *launch, wait time
 		a = &attempt{number: req.Attempt}
 		p.attempts[req.Claim.UID] = a
 	}
-	if a.touched = now; a.turn.IsZero() {
+	a.touched = now
+	if a.turn.IsZero() {
 		a.turn = now.Add(p.fleetRate.ReserveN(now, 1).DelayFrom(now))
 	}
-	if wait = a.turn.Sub(now); wait <= 0 {
+	wait = a.turn.Sub(now)
+	if wait <= 0 {
 		a.turn = time.Time{}
 	}
 	return a.sent, wait
@@ -135,7 +138,8 @@ func (p *Provider) afterFailure(ctx context.Context, req provider.LaunchRequest,
 	}
 	p.mu.Lock()
 	if a := p.attempts[req.Claim.UID]; a != nil && a.number == req.Attempt {
-		if a.sent = l; mismatch {
+		a.sent = l
+		if mismatch {
 			a.sent = nil
 		}
 	}

@@ -138,7 +138,8 @@ func (r *resolver) resolveSecurityGroups(ctx context.Context) error {
 		}
 	}
 	slices.SortFunc(groups, func(a, b awsv1.SecurityGroup) int { return cmp.Compare(a.ID, b.ID) })
-	if r.class.Status.SecurityGroups = slices.Compact(groups); len(groups) == 0 {
+	r.class.Status.SecurityGroups = slices.Compact(groups)
+	if len(groups) == 0 {
 		return faultf("SecurityGroupsNotFound", "SecurityGroupSelector did not match any SecurityGroups in %s: %s", r.Region, selected)
 	}
 	return nil

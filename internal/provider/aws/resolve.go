@@ -123,7 +123,8 @@ func (r *resolver) resolve(ctx context.Context) (*catalog.Catalog, error) {
 		return nil, err
 	}
 	var offered *catalog.Catalog
-	if err = bootErr; err == nil {
+	err = bootErr
+	if err == nil {
 		err = unsupported.fault(func(f field) bool { return f.blocks })
 	}
 	if err == nil {
@@ -229,7 +230,8 @@ func (r *resolver) sweep(ctx context.Context) {
 		return
 	}
 	first := r.state.nextSweep.IsZero()
-	if r.state.nextSweep = r.now().Add(sweepEvery); first {
+	r.state.nextSweep = r.now().Add(sweepEvery)
+	if first {
 		return // what is in use is not known yet
 	}
 	if err := errors.Join(r.deleteTemplates(ctx, sweepEvery), r.deleteIdleProfiles(ctx)); err != nil {

@@ -144,7 +144,8 @@ func (p *Provider) ensureTemplates(ctx context.Context, templates []*ec2.CreateL
 			state := p.templateState(*template.LaunchTemplateName)
 			state.mu.Lock()
 			defer state.mu.Unlock()
-			if state.used = p.now(); state.exists {
+			state.used = p.now()
+			if state.exists {
 				return nil
 			}
 			if err := p.templateRate.Wait(ctx); err != nil {

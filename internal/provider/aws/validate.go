@@ -148,7 +148,8 @@ func (r *resolver) dryRun(ctx context.Context, b *boot, trial provider.LaunchReq
 				AssociatePublicIpAddress: interfaces[0].AssociatePublicIpAddress,
 			}},
 		}, once)
-		if err = dryRunFault("RunInstances", err); !isFault(err) {
+		err = dryRunFault("RunInstances", err)
+		if !isFault(err) {
 			break
 		}
 	}

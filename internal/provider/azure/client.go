@@ -57,23 +57,28 @@ func Connect(ctx context.Context, access Access) (*Client, error) {
 		c.now = time.Now
 	}
 	var err error
-	if c.options, err = access.clientOptions(); err != nil {
+	c.options, err = access.clientOptions()
+	if err != nil {
 		return nil, err
 	}
 	c.options.PerRetryPolicies = []policy.Policy{newPacer(c.now)}
-	if c.credential, err = access.credential(c.options); err != nil {
+	c.credential, err = access.credential(c.options)
+	if err != nil {
 		return nil, err
 	}
-	if c.arm, err = arm.NewClient("joinery", "v0.0.0", c.credential, c.options); err != nil {
+	c.arm, err = arm.NewClient("joinery", "v0.0.0", c.credential, c.options)
+	if err != nil {
 		return nil, err
 	}
 	id := access.ClusterID
 	if id == "" {
-		if id, err = c.findCluster(ctx, access.Subscription, access.NodeResourceGroup); err != nil {
+		id, err = c.findCluster(ctx, access.Subscription, access.NodeResourceGroup)
+		if err != nil {
 			return nil, err
 		}
 	}
-	if c.id, err = arm.ParseResourceID(id); err != nil || !strings.EqualFold(c.id.ResourceType.String(), "Microsoft.ContainerService/managedClusters") {
+	c.id, err = arm.ParseResourceID(id)
+	if err != nil || !strings.EqualFold(c.id.ResourceType.String(), "Microsoft.ContainerService/managedClusters") {
 		return nil, fmt.Errorf("%q is not the resource id of an AKS cluster, which az aks show --query id prints", id)
 	}
 	return c, nil

@@ -48,13 +48,14 @@ func (p *Provider) Create(ctx context.Context, req provider.LaunchRequest) (prov
 	}
 	m := listed.byName[name]
 	if !m.exists() {
-		if m, err = p.order(ctx, name, req); err != nil {
+		m, err = p.order(ctx, name, req)
+		if err != nil {
 			return provider.Instance{}, err
 		}
 	}
 	switch failure := m.failure(); {
 	case m.state() == "Deleting":
-		return provider.Instance{}, p.wait(provider.InProgress, "AKS is removing the machine " + name)
+		return provider.Instance{}, p.wait(provider.InProgress, "AKS is removing the machine "+name)
 	case m.empty():
 		refusal := p.refusal(cmp.Or(failure, &apiError{code: "VMDeleted", message: "its VM was removed"}), m.order(p.settings()), name)
 		if refusal.Kind == provider.Unknown {
@@ -63,7 +64,7 @@ func (p *Provider) Create(ctx context.Context, req provider.LaunchRequest) (prov
 		p.discard(ctx, m)
 		return provider.Instance{}, refusal
 	case value(m.ResourceID) == "", m.state() == "Creating" && (m.createdAt().IsZero() || p.now().Sub(m.createdAt()) < allocationTime):
-		return provider.Instance{}, p.wait(provider.InProgress, "AKS is creating the machine " + name)
+		return provider.Instance{}, p.wait(provider.InProgress, "AKS is creating the machine "+name)
 	}
 	p.quota.settle(name, p.now())
 	return p.launched(m), nil
@@ -143,7 +144,7 @@ func (p *Provider) choose(ctx context.Context, name string, req provider.LaunchR
 	case pool.refusal != nil:
 		return catalog.Choice{}, pool.refusal
 	case !pool.ready:
-		return catalog.Choice{}, p.wait(provider.Throttled, "AKS is creating the pool " + p.opts.Pool)
+		return catalog.Choice{}, p.wait(provider.Throttled, "AKS is creating the pool "+p.opts.Pool)
 	}
 
 	var all []catalog.Shortage

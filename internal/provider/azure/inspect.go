@@ -145,7 +145,8 @@ func (c *Client) readSubnets(ctx context.Context, cluster clusterRecord) Reading
 	if network == "" { // AKS made it
 		path := "/subscriptions/" + c.id.SubscriptionID + "/resourceGroups/" + cluster.Properties.NodeResourceGroup + "/providers/Microsoft.Network/virtualNetworks"
 		var networks []struct{ ID string }
-		if networks, err = list[struct{ ID string }](ctx, c, path, query(networkVersion)); len(networks) > 0 {
+		networks, err = list[struct{ ID string }](ctx, c, path, query(networkVersion))
+		if len(networks) > 0 {
 			network = networks[0].ID
 		}
 	}

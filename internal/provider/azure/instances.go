@@ -56,7 +56,8 @@ func (p *Provider) lookUp(ctx context.Context, id string) (m machine, isMachine 
 	if err != nil {
 		return machine{}, false, classify(err)
 	}
-	if m = listed.byProviderID(id); m.exists() {
+	m = listed.byProviderID(id)
+	if m.exists() {
 		return m, true, nil
 	}
 	rest, ok := strings.CutPrefix(strings.ToLower(path.Base(id)), "aks-"+p.opts.Pool+"-")
@@ -64,7 +65,8 @@ func (p *Provider) lookUp(ctx context.Context, id string) (m machine, isMachine 
 	if !ok || name == nil {
 		return machine{}, false, nil
 	}
-	if m, err = p.getMachine(ctx, name[1]); err == nil && !strings.EqualFold(providerID(value(m.ResourceID)), id) {
+	m, err = p.getMachine(ctx, name[1])
+	if err == nil && !strings.EqualFold(providerID(value(m.ResourceID)), id) {
 		err = provider.ErrNotFound
 	}
 	return m, true, err
@@ -101,7 +103,8 @@ func (p *Provider) Find(ctx context.Context, claim *v1.NodeClaim) (provider.Inst
 	}
 	attempt, _ := strconv.Atoi(claim.Annotations[v1.AnnotationLaunchAttempt])
 	if attempt > 0 && value(found.ResourceID) == "" {
-		if found, err = p.getMachine(ctx, machineName(claim, attempt)); err != nil {
+		found, err = p.getMachine(ctx, machineName(claim, attempt))
+		if err != nil {
 			return provider.Instance{}, classify(err)
 		}
 	}
@@ -111,7 +114,7 @@ func (p *Provider) Find(ctx context.Context, claim *v1.NodeClaim) (provider.Inst
 	case !found.exists(), found.empty():
 		return provider.Instance{}, provider.ErrNotFound
 	case value(found.ResourceID) == "":
-		return provider.Instance{}, p.wait(provider.InProgress, "AKS is creating the machine " + found.name)
+		return provider.Instance{}, p.wait(provider.InProgress, "AKS is creating the machine "+found.name)
 	}
 	p.quota.settle(found.name, p.now())
 	return p.launched(found), nil

@@ -175,7 +175,8 @@ func (p *Provider) remember(m machine) {
 // getMachine asks by name, past the listing. It returns the zero machine if there is none.
 func (p *Provider) getMachine(ctx context.Context, name string) (machine, error) {
 	resp, err := p.aks.NewMachinesClient().Get(ctx, p.id.ResourceGroupName, p.id.Name, p.opts.Pool, name, nil)
-	if err = plain(err); hasStatus(err, http.StatusNotFound) {
+	err = plain(err)
+	if hasStatus(err, http.StatusNotFound) {
 		return machine{}, nil
 	} else if err != nil {
 		return machine{}, fmt.Errorf("read the machine %s: %w", name, err)
@@ -192,7 +193,8 @@ func (p *Provider) deleteMachine(ctx context.Context, m machine) error {
 	}
 	names := armcontainerservice.AgentPoolDeleteMachinesParameter{MachineNames: []*string{&m.name}}
 	_, err := p.aks.NewAgentPoolsClient().BeginDeleteMachines(ctx, p.id.ResourceGroupName, p.id.Name, p.opts.Pool, names, nil)
-	switch err = plain(err); {
+	err = plain(err)
+	switch {
 	case hasStatus(err, http.StatusNotFound), hasStatus(err, http.StatusBadRequest) && strings.Contains(err.Error(), "Cannot find any valid machines"):
 		return provider.ErrNotFound
 	case err != nil:

@@ -78,7 +78,8 @@ func (p *Provider) getVM(ctx context.Context, id string) (armcompute.VirtualMach
 
 func (p *Provider) getVMNamed(ctx context.Context, name string) (armcompute.VirtualMachine, error) {
 	resp, err := p.compute.NewVirtualMachinesClient().Get(ctx, p.cluster.Last().nodeGroup, name, nil)
-	if err = plain(err); hasStatus(err, http.StatusNotFound) {
+	err = plain(err)
+	if hasStatus(err, http.StatusNotFound) {
 		err = provider.ErrNotFound
 	} else if err != nil {
 		err = fmt.Errorf("read the VM %s: %w", name, classify(err))

@@ -60,8 +60,8 @@ func follow(ctx context.Context, poller *runtime.Poller[struct{}], progress func
 		resp, err := poller.Poll(ctx)
 		if err == nil {
 			resp.Body.Close()
-		} else if err = plain(err); !hasStatus(err, http.StatusTooManyRequests) {
-			return err
+		} else if failure := plain(err); !hasStatus(failure, http.StatusTooManyRequests) {
+			return failure
 		}
 		progress(time.Since(began))
 	}

@@ -61,7 +61,8 @@ func (p *Provider) Resolve(ctx context.Context, stored v1.NodeClass) (provider.R
 		status.LocalDNSState = "Enabled"
 	}
 	var images fault
-	if status.Images = aks.Images(p.images.Last(), &class.Spec, cluster.version); len(status.Images) == 0 {
+	status.Images = aks.Images(p.images.Last(), &class.Spec, cluster.version)
+	if len(status.Images) == 0 {
 		osSKU, _ := aks.Release(&class.Spec, cluster.version)
 		images = fault{"ImagesNotFound", fmt.Sprintf("AKS lists no %s image for these settings in %s", osSKU, cluster.region)}
 	}

@@ -118,7 +118,8 @@ func (c *Cloud) Create(_ context.Context, req provider.LaunchRequest) (provider.
 	var shortages []catalog.Shortage
 	for _, choice := range req.Choices {
 		m := c.build(req.Claim, choice)
-		if failure = c.refusal(m); failure == nil {
+		failure = c.refusal(m)
+		if failure == nil {
 			c.start(m)
 			c.requests[key] = m
 			instance := m.instance()

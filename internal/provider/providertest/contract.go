@@ -75,7 +75,8 @@ func (t *trial) connect() {
 	t.Helper()
 	t.provider = t.cloud.Connect()
 	var err error
-	if t.resolved, err = t.provider.Resolve(t.Context(), t.cloud.Class); err != nil {
+	t.resolved, err = t.provider.Resolve(t.Context(), t.cloud.Class)
+	if err != nil {
 		t.Fatalf("Resolve: %v", err)
 	}
 	if t.resolved.Catalog == nil {

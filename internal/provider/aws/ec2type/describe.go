@@ -1,7 +1,10 @@
 package ec2type
 
 import (
+	"cmp"
 	"slices"
+	"strconv"
+	"strings"
 
 	awsv1 "github.com/joinery-sh/joinery/api/aws"
 	"github.com/joinery-sh/joinery/internal/catalog"
@@ -80,4 +83,14 @@ func newNode(f Facts, class *awsv1.EC2NodeClass, s Settings) node {
 		n.kubelet = *class.Spec.Kubelet
 	}
 	return n
+}
+
+// FillFromLabels sets the fields that a catalogue file may leave out, if the type has EC2's labels.
+func FillFromLabels(t *catalog.InstanceType) {
+	t.Family = cmp.Or(t.Family, t.Labels[awsv1.LabelFamily])
+	if generation, err := strconv.Atoi(t.Labels[awsv1.LabelGeneration]); err == nil && t.Generation == 0 {
+		t.Generation = generation
+	}
+	t.Burstable = t.Burstable || t.Labels[awsv1.LabelCategory] == "t"
+	t.Metal = t.Metal || strings.HasPrefix(t.Labels[awsv1.LabelSize], "metal")
 }

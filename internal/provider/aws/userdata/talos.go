@@ -56,7 +56,8 @@ func parseWorker(config []byte) (docs []*yaml.Node, main *yaml.Node, err error) 
 	if len(config) > maxTalosConfig {
 		return nil, nil, fmt.Errorf("%w: the machine config is over %d bytes", ErrTooLarge, maxTalosConfig)
 	}
-	if docs, err = parseYAML(config); err != nil {
+	docs, err = parseYAML(config)
+	if err != nil {
 		return nil, nil, err
 	}
 	for _, doc := range docs {

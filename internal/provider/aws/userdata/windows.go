@@ -16,7 +16,8 @@ func windows(cluster Cluster, k kubelet, user string) string {
 		}
 	}
 	b.WriteString("<powershell>\n")
-	if user = strings.TrimSpace(powerShellTags.ReplaceAllString(user, "")); user != "" {
+	user = strings.TrimSpace(powerShellTags.ReplaceAllString(user, ""))
+	if user != "" {
 		b.WriteString(user + "\n")
 	}
 	b.WriteString(`& "$env:ProgramFiles\Amazon\EKS\Start-EKSBootstrap.ps1"`)

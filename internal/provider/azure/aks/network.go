@@ -22,7 +22,8 @@ func NewNetwork(plugin, mode, dataplane, policy string) Network {
 }
 
 func orNothing(value string) string {
-	if value = strings.ToLower(value); value == "none" || value == "null" {
+	value = strings.ToLower(value)
+	if value == "none" || value == "null" {
 		return ""
 	}
 	return value

@@ -77,7 +77,8 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func (s *server) call(ctx context.Context, path string, args arguments) (out results, err error) {
 	switch {
 	case path == "/resolve":
-		if out.Catalog, out.Version, err = s.resolve(ctx); out.Version == args.Version {
+		out.Catalog, out.Version, err = s.resolve(ctx)
+		if out.Version == args.Version {
 			out.Catalog = nil
 		}
 	case path == PathCreate && args.Claim != nil:
