@@ -211,11 +211,8 @@ type MetadataOptions struct {
 	HTTPTokens string `json:"httpTokens,omitempty"`
 }
 
-// The types of a NetworkInterface.
-const (
-	InterfaceStandard = "interface"
-	InterfaceEFAOnly  = "efa-only"
-)
+// InterfaceEFAOnly is the type of a NetworkInterface that carries no IP traffic.
+const InterfaceEFAOnly = "efa-only"
 
 // NetworkInterface is an interface that is attached at launch.
 type NetworkInterface struct {

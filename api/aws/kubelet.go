@@ -40,7 +40,7 @@ type Kubelet struct {
 	CPUCFSQuota *bool `json:"cpuCFSQuota,omitempty"`
 }
 
-// The eviction signals that bear on a node's allocatable resources.
+// The eviction signals that affect a node's allocatable resources.
 const (
 	SignalMemory = "memory.available"
 	SignalNodeFS = "nodefs.available"

@@ -46,7 +46,7 @@ const (
 // ReasonAwaiting is the reason of a condition that has not been decided yet.
 const ReasonAwaiting = "AwaitingReconciliation"
 
-// ReasonProvisioning is the reason of Launched while the cloud is at work on the launch, and nothing is amiss.
+// ReasonProvisioning is the reason of Launched while the cloud is at work on the launch, and nothing is wrong.
 const ReasonProvisioning = "Provisioning"
 
 // Conditions is the list of conditions in an object's status.

@@ -2,7 +2,7 @@
 
 # The cloud: aws, azure or fake. Required.
 provider: ""
-# Decide and report beside Karpenter, with read-only rights.
+# Decide and report next to Karpenter, with read-only rights.
 dryRun: false
 
 # Each is a flag of `joinery run` in camel case, and reaches it as that flag's environment variable.

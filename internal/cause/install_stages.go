@@ -22,10 +22,10 @@ var installEntries = []Entry{
 	{
 		ID: ControllerCredentials, Stage: Install,
 		Title: "The controller cannot get cloud credentials",
-		About: "Its IRSA trust policy, EKS Pod Identity association or Azure federated credential does not match its " +
-			"service account, or the agent that hands out credentials is missing.",
-		Fix: "Make the identity's trust name the controller's namespace and service account, install the Pod " +
-			"Identity agent if you use it, then restart the controller.",
+		About: "The IRSA trust policy, EKS Pod Identity association or Azure federated credential does not match the " +
+			"controller's service account, or the agent that provides credentials is missing.",
+		Fix: "Put the controller's namespace and service account in the identity's trust policy. Install the Pod " +
+			"Identity agent if you use Pod Identity. Then restart the controller.",
 		Collect: []string{
 			controllerLog,
 			controllerSpec,
@@ -37,8 +37,8 @@ var installEntries = []Entry{
 		Title: "The controller's cloud identity lacks a permission",
 		About: "The controller signs in but is refused an action, by its own policy, a permissions boundary, a " +
 			"service control policy or a missing role assignment.",
-		Fix: "Grant the action that the error names, on the resource that it names. An explicit deny has to be " +
-			"lifted where it is set.",
+		Fix: "Grant the action that the error names, on the resource that it names. Remove an explicit deny from the " +
+			"policy that sets it.",
 		Collect: []string{controllerLog, "kubectl describe nodeclaims"},
 	},
 	{
@@ -52,7 +52,7 @@ var installEntries = []Entry{
 	{
 		ID: RoleNameTooLong, Stage: Install, Platforms: AWS,
 		Title:   "An IAM role name is over 64 characters",
-		About:   "Names built from a prefix and a generated cluster name can pass IAM's limit.",
+		About:   "Names built from a prefix and a generated cluster name can exceed IAM's limit.",
 		Fix:     "Choose a shorter role name. Any name works if the node class and the cluster's access entry use it.",
 		Collect: []string{"aws iam get-role --role-name {role}"},
 	},
@@ -97,7 +97,7 @@ var installEntries = []Entry{
 	{
 		ID: PricingUnreachable, Stage: Install, Platforms: AWS,
 		Title: "The pricing API cannot be reached",
-		About: "From an isolated network the price refresh times out. Launches go on with the prices built into the " +
+		About: "From an isolated network the price refresh times out. Launches continue with the prices built into the " +
 			"controller.",
 		Fix:     "Set ISOLATED_VPC=true (settings.isolatedVPC), or give the controller a route to the pricing API.",
 		Collect: []string{controllerLog},
@@ -108,7 +108,7 @@ var configEntries = []Entry{
 	{
 		ID: UnexpandedVariable, Stage: Config,
 		Title: "A manifest still holds a ${VARIABLE}",
-		About: "Guides pipe manifests through envsubst. Applied as they are, the placeholder is taken as a name and " +
+		About: "Guides pipe manifests through envsubst. Without envsubst, the placeholder is read as a name and " +
 			"matches nothing.",
 		Fix:     "Export the variables and apply the manifest through envsubst, or write the values in.",
 		Collect: []string{nodeClasses},
@@ -123,8 +123,8 @@ var configEntries = []Entry{
 	{
 		ID: TalosExtensionUnknown, Stage: Config, Platforms: Talos,
 		Title: "An image schematic names an extension that does not exist",
-		About: "Image Factory refuses to build it. No official extension supplies a CNI: Cilium, Calico and Flannel " +
-			"install themselves from their DaemonSets.",
+		About: "Image Factory refuses to build the image. No official extension supplies a CNI: Cilium, Calico and " +
+			"Flannel install themselves from their DaemonSets.",
 		Fix:     "Remove or correct the extension, and install the CNI by Helm or a manifest.",
 		Collect: []string{"cat schematic.yaml"},
 	},
@@ -152,16 +152,16 @@ var configEntries = []Entry{
 	},
 	{
 		ID: ImageMismatch, Stage: Config,
-		Title: "The image does not suit the class, the instance or the cluster",
+		Title: "The image does not match the class, the instance or the cluster",
 		About: "The image's family decides the format of user data, so a wrong amiFamily leaves the node " +
-			"unconfigured. Its architecture must match the instance, and its kubelet may not be newer than the " +
+			"unconfigured. The image's architecture must match the instance, and its kubelet must not be newer than the " +
 			"API server.",
 		Fix:     "Make amiFamily match the image, or select the image by alias, which sets both.",
 		Collect: []string{nodeClasses, "aws ec2 describe-images --image-ids {image}"},
 	},
 	{
 		ID: UserDataInvalid, Stage: Config,
-		Title: "The user data is malformed or gets in the bootstrap's way",
+		Title: "The user data is malformed or blocks the bootstrap",
 		About: "Each image family reads one format: NodeConfig in MIME, a shell script, TOML or PowerShell. A script " +
 			"that fails, or bootstraps the node itself, also stops the join.",
 		Fix:     "Write the user data in the image's format, and leave joining the cluster to the generated part.",

@@ -4,8 +4,8 @@ var registerEntries = []Entry{
 	{
 		ID: NodeRoleNotMapped, Stage: Register, Platforms: AWS,
 		Title: "The cluster does not accept the node's IAM role",
-		About: "The role has no access entry of a node type and no aws-auth mapping, so the kubelet is answered " +
-			"Unauthorized.",
+		About: "The role has no access entry of a node type and no aws-auth mapping, so the API server answers the " +
+			"kubelet with Unauthorized.",
 		Fix: "Create an EC2_LINUX (or EC2_WINDOWS) access entry for the role, or map it in aws-auth without its " +
 			"path.",
 		Collect: []string{
@@ -19,7 +19,7 @@ var registerEntries = []Entry{
 		ID: APIServerUnreachable, Stage: Register,
 		Title: "The node cannot connect to the API server",
 		About: "A security group, route, firewall or list of allowed addresses drops the kubelet's connections.",
-		Fix: "Admit the nodes to the API server's port: by security group for a private endpoint, by egress " +
+		Fix: "Allow the nodes to reach the API server's port: by security group for a private endpoint, by egress " +
 			"address for a public one.",
 		Collect: []string{
 			"{node-log}",
@@ -99,8 +99,8 @@ var networkEntries = []Entry{
 	{
 		ID: CNINotScheduled, Stage: Network,
 		Title: "The CNI's DaemonSet does not run on the node",
-		About: "Its selector, affinity or tolerations leave the node out. The DaemonSet still looks complete, since " +
-			"it counts only the nodes that it wants.",
+		About: "The DaemonSet's selector, affinity or tolerations exclude the node. The DaemonSet still looks " +
+			"complete, because it counts only the nodes that it selects.",
 		Fix:     "Let the DaemonSet tolerate every taint, and give the node the labels that it selects.",
 		Collect: []string{"kubectl get daemonsets -A -o yaml", "kubectl get node {node} -o yaml"},
 	},
@@ -115,7 +115,7 @@ var networkEntries = []Entry{
 	{
 		ID: CNIPermissionDenied, Stage: Network,
 		Title:   "The CNI lacks cloud permissions",
-		About:   "The agent may not manage network interfaces, so it never becomes ready or hands out addresses.",
+		About:   "The agent may not manage network interfaces, so it never becomes ready or assigns addresses.",
 		Fix:     "Attach AmazonEKS_CNI_Policy to the CNI's role, or to the node role if it has none.",
 		Collect: []string{cniLog, "aws iam list-attached-role-policies --role-name {role}"},
 	},
@@ -137,8 +137,8 @@ var networkEntries = []Entry{
 	{
 		ID: CNIHostPath, Stage: Network,
 		Title: "The CNI's files are not where the runtime looks",
-		About: "Its config or binaries go to another directory, or the directory cannot be written. A missing binary " +
-			"leaves the node Ready while every pod fails.",
+		About: "The CNI's config or binaries go to another directory, or the directory cannot be written. A missing " +
+			"binary leaves the node Ready while every pod fails.",
 		Fix: "Point the DaemonSet's host paths at the runtime's directories, by default /etc/cni/net.d and " +
 			"/opt/cni/bin.",
 		Collect: []string{"kubectl get daemonsets -A -o yaml", cniLog},
@@ -152,16 +152,15 @@ var networkEntries = []Entry{
 	},
 	{
 		ID: KubeProxyMissing, Stage: Network,
-		Title: "kube-proxy is off and nothing replaces it",
-		About: "Without it the Service address of the API server leads nowhere, and that is the address a CNI uses " +
-			"unless told otherwise.",
+		Title:   "kube-proxy is off and nothing replaces it",
+		About:   "Without kube-proxy, the API server's Service address does not work. A CNI uses that address by default.",
 		Fix:     "Turn kube-proxy on, or give the CNI the API server's real address and have it replace kube-proxy.",
 		Collect: []string{"kubectl get daemonsets -A", cniLog},
 	},
 	{
 		ID: ClusterDNSUnreachable, Stage: Network,
 		Title: "Pods cannot reach cluster DNS",
-		About: "The kubelet hands out the wrong DNS address, or port 53 is closed between nodes.",
+		About: "The kubelet gives pods the wrong DNS address, or port 53 is closed between nodes.",
 		Fix: "Set the kubelet's clusterDNS to the kube-dns Service's address, and open TCP and UDP 53 between " +
 			"nodes.",
 		Collect: []string{
@@ -175,18 +174,18 @@ var initializeEntries = []Entry{
 	{
 		ID: StartupTaintStuck, Stage: Initialize,
 		Title: "A startup taint is never removed",
-		About: "The agent that should remove it is missing, cannot run on the node or watches another key. The node " +
-			"takes no pods and is never consolidated.",
+		About: "The agent that should remove the taint is missing, cannot run on the node or watches another key. The " +
+			"node takes no pods and is never consolidated.",
 		Fix:     "Run the agent on the node, or take the taint out of startupTaints.",
 		Collect: []string{"kubectl get node {node} -o yaml", "kubectl get daemonsets -A"},
 	},
 	{
 		ID: UnexpectedTaint, Stage: Initialize,
 		Title: "New nodes get a taint that their pool does not declare",
-		About: "An agent, the user data or the kubelet taints or cordons each new node, so the pods that it was bought for " +
-			"cannot run on it.",
-		Fix: "Stop whatever adds the taint, and remove it from the node. If an agent removes it later, list it in the pool's " +
-			"startupTaints; if it is meant to stay, list it in taints.",
+		About: "An agent, the user data or the kubelet taints or cordons each new node, so the pods that the node was " +
+			"launched for cannot run there.",
+		Fix: "Stop whatever adds the taint, and remove it from the node. If an agent removes it later, list it in " +
+			"the pool's startupTaints; if it is meant to stay, list it in taints.",
 		Collect: []string{"kubectl get node {node} -o yaml --show-managed-fields", "kubectl get nodepools -o yaml"},
 	},
 	{
@@ -199,15 +198,16 @@ var initializeEntries = []Entry{
 	{
 		ID: DevicePluginMissing, Stage: Initialize,
 		Title: "An extended resource never appears on the node",
-		About: "A GPU or other device is advertised by a plugin DaemonSet. Until it is, the node is not initialized " +
+		About: "A GPU or other device is advertised by a plugin DaemonSet. Until then, the node is not initialized " +
 			"and its pods stay Pending.",
 		Fix:     "Install the device plugin, and let it tolerate the pool's taints.",
 		Collect: []string{"kubectl describe nodeclaim {nodeclaim}", "kubectl get daemonsets -A"},
 	},
 	{
 		ID: PodENIDisabled, Stage: Initialize, Platforms: AWS,
-		Title:   "The node never advertises vpc.amazonaws.com/pod-eni",
-		About:   "Pods with their own security groups ask for it, but the VPC CNI offers it only with ENABLE_POD_ENI.",
+		Title: "The node never advertises vpc.amazonaws.com/pod-eni",
+		About: "Pods with their own security groups request this resource, but the VPC CNI offers it only with " +
+			"ENABLE_POD_ENI.",
 		Fix:     "Set ENABLE_POD_ENI=true on aws-node, and give the cluster role AmazonEKSVPCResourceController.",
 		Collect: []string{"kubectl -n kube-system describe daemonset aws-node"},
 	},

@@ -11,9 +11,9 @@ var scheduleEntries = []Entry{
 	},
 	{
 		ID: DaemonSetOverhead, Stage: Schedule,
-		Title:   "The pod would fit but for DaemonSets",
+		Title:   "DaemonSets leave too little room for the pod",
 		About:   "DaemonSets take their requests and a pod slot each on every node before anything else is placed.",
-		Fix:     "Allow a larger instance type, or trim the DaemonSets that run on the pool.",
+		Fix:     "Allow a larger instance type, or reduce the requests of the DaemonSets that run on the pool.",
 		Collect: []string{pendingPod, "kubectl get daemonsets -A -o yaml"},
 	},
 	{
@@ -43,7 +43,7 @@ var scheduleEntries = []Entry{
 		ID: PoolLimitReached, Stage: Schedule,
 		Title: "The pool's limits are used up",
 		About: "A pool launches nothing that would take it past spec.limits. Close to the limit only small types " +
-			"remain, which reads as if no type were large enough.",
+			"remain, so the error can say that no type is large enough.",
 		Fix:     "Raise the limit, or free capacity in the pool.",
 		Collect: []string{nodePools},
 	},
@@ -76,8 +76,8 @@ var launchEntries = []Entry{
 	{
 		ID: BlockDeviceInvalid, Stage: Launch,
 		Title:   "A disk setting is refused",
-		About:   "A device name, size, type or IOPS does not suit the image or the instance type.",
-		Fix:     "Correct the mapping. A volume may not be smaller than the image's snapshot.",
+		About:   "A device name, size, type or IOPS does not match the image or the instance type.",
+		Fix:     "Correct the mapping. A volume must not be smaller than the image's snapshot.",
 		Collect: []string{controllerLog, nodeClasses},
 	},
 	{
@@ -90,7 +90,7 @@ var launchEntries = []Entry{
 	},
 	{
 		ID: PolicyDenied, Stage: Launch,
-		Title: "A governance policy refuses the machine",
+		Title: "A governance policy refuses the instance",
 		About: "A policy on sizes, tags, locations or encryption rejects the request. No role assignment overrides " +
 			"it.",
 		Fix:     "Make the pool and class comply, or exempt the node resource group.",
@@ -109,7 +109,7 @@ var bootEntries = []Entry{
 	{
 		ID: MaxPodsEntryMissing, Stage: Boot, Platforms: AWS,
 		Title: "The image does not know the instance type",
-		About: "The bootstrap looks the type up in /etc/eks/eni-max-pods.txt and stops if it is newer than the " +
+		About: "The bootstrap looks for the type in /etc/eks/eni-max-pods.txt, and stops if the type is newer than the " +
 			"image.",
 		Fix:     "Use a newer image and VPC CNI, or exclude the type.",
 		Collect: []string{"{node-log}"},
@@ -126,8 +126,10 @@ var bootEntries = []Entry{
 	{
 		ID: EgressBlocked, Stage: Boot,
 		Title: "The node cannot reach the registries or cloud APIs that it needs to boot",
-		About: "The subnet has no NAT, the instance has no public address, or a firewall or endpoint refuses it.",
-		Fix:   "Give the subnet a way out, or add endpoints for each service and admit the nodes to them.",
+		About: "The subnet has no NAT, the instance has no public address, or a firewall or endpoint refuses the " +
+			"connection.",
+		Fix: "Give the subnet a route to the internet, or add an endpoint for each service and allow the nodes to " +
+			"reach it.",
 		Collect: []string{
 			"{node-log}",
 			instance,
@@ -138,8 +140,8 @@ var bootEntries = []Entry{
 	{
 		ID: KubeletConfigInvalid, Stage: Boot,
 		Title: "The kubelet rejects a flag, label or setting",
-		About: "It exits at once and is restarted for ever. Common causes are a flag removed in a newer version, and " +
-			"labels under kubernetes.io that a node may not give itself.",
+		About: "The kubelet exits immediately and restarts again and again. Common causes are a flag removed in a " +
+			"newer version, and labels under kubernetes.io that a node may not give itself.",
 		Fix:     "Remove or correct the setting, then replace the node.",
 		Collect: []string{"{node-log}"},
 	},

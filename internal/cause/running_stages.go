@@ -4,7 +4,7 @@ var podsEntries = []Entry{
 	{
 		ID: MaxPodsExceedsIPs, Stage: Pods,
 		Title: "The node accepts more pods than it has addresses for",
-		About: "maxPods is above what its network interfaces or its pod range can supply, so the last pods stay in " +
+		About: "maxPods is above what the node's network interfaces or pod range can supply, so the last pods stay in " +
 			"ContainerCreating.",
 		Fix: "Lower maxPods, turn on prefix delegation, or give nodes a larger pod range.",
 		Collect: []string{
@@ -16,7 +16,7 @@ var podsEntries = []Entry{
 	{
 		ID: SubnetIPExhausted, Stage: Pods,
 		Title: "The subnet has no free addresses",
-		About: "Machines fail to launch, or launch and cannot give their pods addresses.",
+		About: "Instances fail to launch, or launch and cannot give their pods addresses.",
 		Fix:   "Add larger subnets, or give pods a range of their own.",
 		Collect: []string{
 			"aws ec2 describe-subnets --filters Name=vpc-id,Values={vpc}",
@@ -27,7 +27,7 @@ var podsEntries = []Entry{
 	{
 		ID: TrunkENIDelay, Stage: Pods, Platforms: AWS,
 		Title: "Pods with security groups wait for a trunk interface",
-		About: "On a new node they can stay in ContainerCreating for up to half an hour.",
+		About: "On a new node, these pods can stay in ContainerCreating for up to half an hour.",
 		Fix: "Give the pool the label vpc.amazonaws.com/has-trunk-attached: \"false\", and allow only types that " +
 			"support trunking.",
 		Collect: []string{pendingPod, nodePools},
@@ -43,7 +43,7 @@ var podsEntries = []Entry{
 	{
 		ID: WindowsSupportDisabled, Stage: Pods, Platforms: AWS,
 		Title: "Windows address management is not enabled",
-		About: "Windows pods get no address, and fail for want of the label vpc.amazonaws.com/PrivateIPv4Address.",
+		About: "Windows pods get no address, and fail because they lack the label vpc.amazonaws.com/PrivateIPv4Address.",
 		Fix: "Set enable-windows-ipam: \"true\" in the amazon-vpc-cni ConfigMap, and give the cluster role " +
 			"AmazonEKSVPCResourceController.",
 		Collect: []string{"kubectl -n kube-system get configmap amazon-vpc-cni -o yaml"},
@@ -58,7 +58,7 @@ var podsEntries = []Entry{
 	{
 		ID: WindowsDNSRBAC, Stage: Pods, Platforms: AWS,
 		Title:   "The Windows node role lacks eks:kube-proxy-windows",
-		About:   "kube-proxy on the node cannot read Services, so DNS fails for Windows pods alone.",
+		About:   "kube-proxy on the node cannot read Services, so DNS fails only for Windows pods.",
 		Fix:     "Add the group to the role's aws-auth mapping, or use an EC2_WINDOWS access entry.",
 		Collect: []string{"kubectl -n kube-system get configmap aws-auth -o yaml"},
 	},
@@ -76,29 +76,29 @@ var disruptEntries = []Entry{
 	{
 		ID: PDBBlocks, Stage: Disrupt,
 		Title:   "A PodDisruptionBudget blocks eviction",
-		About:   "It allows no disruption, or a pod is selected by two budgets, which the eviction API refuses.",
-		Fix:     "Add a replica or loosen the budget, and let only one budget select each pod.",
+		About:   "The budget allows no disruption, or a pod is selected by two budgets, which the eviction API refuses.",
+		Fix:     "Add a replica or relax the budget, and let only one budget select each pod.",
 		Collect: []string{"kubectl get pdb -A -o yaml", podsOnNode + " --show-labels"},
 	},
 	{
 		ID: DoNotDisrupt, Stage: Disrupt,
-		Title:   "A do-not-disrupt annotation holds the node",
+		Title:   "A do-not-disrupt annotation blocks disruption of the node",
 		About:   "The node, or a pod on it, is annotated karpenter.sh/do-not-disrupt.",
-		Fix:     "Remove the annotation, or bound the wait with the pool's terminationGracePeriod.",
+		Fix:     "Remove the annotation, or limit the wait with the pool's terminationGracePeriod.",
 		Collect: []string{podsOnNode + " -o yaml"},
 	},
 	{
 		ID: BudgetBlocks, Stage: Disrupt,
-		Title:   "The pool's disruption budget allows none",
+		Title:   "The pool's disruption budget allows no disruption",
 		About:   "The budget is zero at this time, or nodes that are NotReady or being deleted have used it up.",
-		Fix:     "Raise the budget, or clear the nodes that count against it.",
+		Fix:     "Raise the budget, or fix or delete the nodes that count against it.",
 		Collect: []string{nodePools, "kubectl get nodes -L karpenter.sh/nodepool"},
 	},
 	{
 		ID: ConstraintsBlockConsolidation, Stage: Disrupt,
 		Title:   "The node's pods cannot be placed anywhere else",
-		About:   "Affinity, spread or selectors leave them no other node, or no cheaper one.",
-		Fix:     "Loosen the constraint, or accept the node.",
+		About:   "Affinity, spread or selectors leave the pods no other node, or no cheaper one.",
+		Fix:     "Relax the constraint, or keep the node.",
 		Collect: []string{"kubectl describe node {node}"},
 	},
 	{
@@ -113,7 +113,7 @@ var disruptEntries = []Entry{
 	},
 	{
 		ID: OrphanedFinalizer, Stage: Terminate,
-		Title:   "A finalizer outlives the controller",
+		Title:   "A finalizer remains after the controller was removed",
 		About:   "With the controller gone, nothing removes karpenter.sh/termination and the node cannot be deleted.",
 		Fix:     "Reinstall the controller, or remove that one finalizer and terminate the instance yourself.",
 		Collect: []string{"kubectl get node {node} -o yaml", "kubectl get deployments -A"},
@@ -123,11 +123,11 @@ var disruptEntries = []Entry{
 var poolEntries = []Entry{
 	{
 		ID: PoolMetadataDrift, Stage: Pool, Platforms: Azure,
-		Title: "The node pool's record is missing or at odds with its machines",
-		About: "Its VMs and nodes run, but AKS does not list the pool. A null size and count are normal for a pool " +
-			"of type VirtualMachines.",
+		Title: "The node pool's record is missing or does not match its VMs",
+		About: "The pool's VMs and nodes run, but AKS does not list the pool. A null size and count are normal for a " +
+			"pool of type VirtualMachines.",
 		Fix: "Reconcile the cluster with az aks update. If the pool stays missing, only Microsoft support can " +
-			"restore it. Leave the VMs alone.",
+			"restore it. Do not change the VMs.",
 		Collect: []string{"az aks nodepool list -g {group} --cluster-name {cluster}", "az vm list -g {node-group}"},
 	},
 	{

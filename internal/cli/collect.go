@@ -25,8 +25,8 @@ func newCollectCommand() *cobra.Command {
 		Long: `Save what doctor reads from the cluster, redacted, as a .tar.gz for a ticket or for later.
 
 FILE defaults to joinery-TIME.tar.gz; - is standard output. Secrets are never read. Objects keep
-only the fields, annotations and variables that doctor reads, and user data is given in outline. In
-what remains, what looks like a credential is hidden. Names, addresses and account ids stay.`,
+only the fields, annotations and variables that doctor reads, and user data is only summarised. In
+the rest, anything that looks like a credential is hidden. Names, addresses and account ids stay.`,
 		Example: "  joinery collect bundle.tar.gz && joinery doctor bundle.tar.gz",
 		Args:    cobra.MaximumNArgs(1),
 	}

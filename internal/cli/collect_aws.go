@@ -24,8 +24,8 @@ import (
 
 const (
 	// inspectedPerPool bounds the instances that are looked at. Those of one pool fail alike.
-	inspectedPerPool = 3
-	inspectionLimit  = 3 * time.Minute
+	inspectedPerPool = 3               // a round figure
+	inspectionLimit  = 3 * time.Minute // a round figure
 )
 
 // awsReader adds to a cluster's snapshot what AWS says of its nodes.

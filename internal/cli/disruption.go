@@ -10,14 +10,14 @@ import (
 
 // addSavingFlags adds the flags that decide whether a move is worth making. plan and why take them as run does.
 func addSavingFlags(flags *pflag.FlagSet, s *disrupt.Settings) {
-	flags.Float64Var(&s.MinSaving, "min-saving", s.MinSaving, "the least `PERCENT` of its nodes' price that a consolidation must save")
+	flags.Float64Var(&s.MinSaving, "min-saving", s.MinSaving, "the minimum `PERCENT` of its nodes' price that a consolidation must save")
 	flags.Float64Var(&s.EvictionPrice, "eviction-price", s.EvictionPrice, "the `DOLLARS` a month that a consolidation must save for each pod it evicts")
 }
 
 func addDisruptionFlags(flags *pflag.FlagSet, s *disrupt.Settings) {
 	addSavingFlags(flags, s)
-	flags.DurationVar(&s.Settle, "settle-time", s.Settle, "the least time that a node's pods must be unchanged before it is consolidated")
-	flags.DurationVar(&s.Rest, "pod-rest-time", s.Rest, "how long a pod that was moved is left alone by consolidation")
+	flags.DurationVar(&s.Settle, "settle-time", s.Settle, "the minimum time that a node's pods must be unchanged before it is consolidated")
+	flags.DurationVar(&s.Rest, "pod-rest-time", s.Rest, "how long consolidation waits before it moves a pod again")
 }
 
 func checkDisruptionFlags(s disrupt.Settings) error {

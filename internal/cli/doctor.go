@@ -35,15 +35,15 @@ func newDoctorCommand() *cobra.Command {
 	d := &doctorCommand{}
 	cmd := &cobra.Command{
 		Use:   "doctor [PATH...] [nodeclaim/NAME...]",
-		Short: "Name the root cause and the fix when nodes do not come, join or go",
-		Long: `Name the root cause and the fix when nodes do not come, join or go.
+		Short: "Name the root cause and the fix when nodes do not launch, join or terminate",
+		Long: `Name the root cause and the fix when nodes do not launch, join or terminate.
 
 doctor reads whatever you have: manifests, kubectl, aws, az and talosctl output, logs, terminal
 pastes, folders and archives. With no path it reads the live cluster, and changes nothing.
 
-Exit status: 0 no fault shows, 1 a fault shows, 2 doctor could not do the job.`,
+Exit status: 0 no fault found, 1 a fault found, 2 doctor could not finish the check.`,
 		Example: `  joinery doctor                              # the live cluster
-  joinery doctor nodeclaim/default-x7k2p      # one claim, and what its cloud says of it
+  joinery doctor nodeclaim/default-x7k2p      # one claim, and what the cloud reports about it
   joinery doctor kubelet.log bundle.tar.gz
   journalctl -u kubelet | joinery doctor --live -
   joinery doctor manifests/ -o sarif --require nodeclass-missing
@@ -127,7 +127,7 @@ func checkRefused(unread []evidence.Unread) error {
 	if i < 0 {
 		return nil
 	}
-	return fmt.Errorf("the answer is not complete, because %s is past a limit: %s", unread[i].Source, unread[i].Reason)
+	return fmt.Errorf("the answer is not complete, because %s exceeds a limit: %s", unread[i].Source, unread[i].Reason)
 }
 
 func (d *doctorCommand) checkFlags(cmd *cobra.Command, args, paths []string) (err error) {

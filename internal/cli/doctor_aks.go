@@ -67,7 +67,7 @@ func (d *doctorCommand) noSuchPool(overview akspool.Overview) error {
 	return errors.New(message)
 }
 
-// reconcilable reports whether Azure was asked, and shows something that a reconcile may mend.
+// reconcilable reports whether Azure was asked, and shows something that a reconcile may fix.
 func (d *doctorCommand) reconcilable() bool {
 	return d.cluster.azure.client != nil && akspool.Survey(d.facts).NeedsReconcile()
 }
@@ -77,7 +77,7 @@ func (d *doctorCommand) reconcilable() bool {
 func (d *doctorCommand) reconcile(cmd *cobra.Command, before diagnose.Result) (diagnose.Result, error) {
 	client, talk := d.cluster.azure.client, report.NewTerminal(cmd.ErrOrStderr(), os.Environ())
 	if obstacles := akspool.Obstacles(d.facts, akspool.Survey(d.facts)); len(obstacles) > 0 {
-		talk.Advice("The cluster was not reconciled, as that would fail again. First:", obstacles)
+		talk.Advice("The cluster was not reconciled, because the operation would fail again. First:", obstacles)
 		return before, talk.Err()
 	}
 	cmd.PrintErrf("\nChanges to %s:\n  Reconcile the cluster, as az resource update does.\n", client.ClusterID())
@@ -92,7 +92,7 @@ func (d *doctorCommand) reconcile(cmd *cobra.Command, before diagnose.Result) (d
 	answered, err := client.Reconcile(cmd.Context(), func(elapsed time.Duration) {
 		if elapsed-said >= time.Minute {
 			said = elapsed
-			cmd.PrintErrf("Still reconciling after %s. It goes on in Azure if you stop waiting.\n", elapsed.Round(time.Second))
+			cmd.PrintErrf("Still reconciling after %s. The reconcile continues in Azure if you stop waiting.\n", elapsed.Round(time.Second))
 		}
 	})
 	if err != nil && !answered {

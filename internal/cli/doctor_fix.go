@@ -45,8 +45,8 @@ func (o *fixOptions) run(cmd *cobra.Command, cluster *liveSource, result diagnos
 	if err != nil {
 		return false, err
 	}
-	mender := fix.Mender{Client: client, Now: time.Now}
-	changes, refusals := mender.Plan(cmd.Context(), result)
+	fixer := fix.Fixer{Client: client, Now: time.Now}
+	changes, refusals := fixer.Plan(cmd.Context(), result)
 	cmd.PrintErrln()
 	for _, refusal := range refusals {
 		cmd.PrintErrln(report.Plain(refusal.Error()))
@@ -70,7 +70,7 @@ func (o *fixOptions) run(cmd *cobra.Command, cluster *liveSource, result diagnos
 		return false, nil
 	}
 	for _, c := range changes {
-		if err := mender.Apply(cmd.Context(), c); err != nil {
+		if err := fixer.Apply(cmd.Context(), c); err != nil {
 			return true, err
 		}
 		cmd.PrintErrln("Changed", c.Subject)

@@ -15,8 +15,8 @@ func newPlanCommand() *cobra.Command {
 		Long: `Show which nodes would be launched, replaced or removed, and what they cost.
 Nothing is changed.
 
-Workloads in files stand for their pods. The exit status is 1 if a pod can go
-nowhere or a manifest is not valid.`,
+A workload in a file counts as its pods. The exit status is 1 if a pod cannot be
+scheduled or a manifest is not valid.`,
 		Example: `  joinery plan                             # the current cluster
   joinery plan -f pools.yaml -f apps/      # files alone
   joinery plan --takeover                  # before replacing Karpenter

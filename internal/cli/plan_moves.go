@@ -32,13 +32,13 @@ func (l *loaded) fleet(in disrupt.Input) *report.Fleet {
 		l.Assume("The catalogue has no price for %d of the nodes, which count as free.", forecast.Unpriced)
 	}
 	if forecast.StandIns > 0 {
-		l.Assume("The price of %d of the nodes is not known, and the figures use a stand-in. None of them is replaced to save money.", forecast.StandIns)
+		l.Assume("The price of %d of the nodes is not known, and the figures use an estimate. None of them is replaced to save money.", forecast.StandIns)
 	}
 	if slices.ContainsFunc(forecast.Moves, func(m disrupt.Move) bool { return slices.ContainsFunc(m.Launches, plan.Launch.PriceUnknown) }) {
-		l.Assume("The price of some replacements for drifted nodes is not known, and the figures use a stand-in.")
+		l.Assume("The price of some replacements for drifted nodes is not known, and the figures use an estimate.")
 	}
 	if forecast.Unfinished {
-		l.Assume("The search for moves stopped at its bound, so more may be possible.")
+		l.Assume("The search for moves stopped at its limit, so more may be possible.")
 	}
 	fleet := report.NewFleet(forecast)
 	if recent, generation := disrupt.AtSameGeneration(in.Snapshot); generation > 0 && len(forecast.Moves) > 0 {
@@ -66,7 +66,7 @@ func (p *priceSource) discount(l *loaded, classes map[v1.NodeClassReference]clus
 			return fmt.Errorf("--discount %q: the catalogue has no family or capacity type %s", text, of)
 		}
 		discounts = append(discounts, d)
-		l.Assume("Prices of %s are taken to be %v%% lower.", of, percent)
+		l.Assume("Prices of %s are assumed to be %v%% lower.", of, percent)
 	}
 	for ref, class := range classes {
 		if class.Catalog != nil && len(discounts) > 0 {

@@ -22,8 +22,8 @@ import (
 
 // unimplemented are Karpenter's kinds that Joinery does not read, with what follows from that.
 var unimplemented = []struct{ kind, path, consequence string }{
-	{"NodeOverlay", "/apis/karpenter.sh/v1alpha1/nodeoverlays", "its prices and capacities play no part"},
-	{"CapacityBuffer", "/apis/autoscaling.x-k8s.io/v1beta1/capacitybuffers", "no spare capacity is kept for it"},
+	{"NodeOverlay", "/apis/karpenter.sh/v1alpha1/nodeoverlays", "its prices and capacities are ignored"},
+	{"CapacityBuffer", "/apis/autoscaling.x-k8s.io/v1beta1/capacitybuffers", "no spare capacity is kept for this buffer"},
 }
 
 // planTakeover reports what switching from Karpenter would bring about.
@@ -32,13 +32,13 @@ func planTakeover(cmd *cobra.Command, source *source, l *loaded, output string) 
 		return errors.New("--takeover has no HTML report; use text or json")
 	}
 	printProblems(cmd, l.Problems)
-	foreseen := disrupt.ForeseeTakeover(source.disruptionInput(l))
-	if foreseen.Adopted == 0 {
+	predicted := disrupt.ForeseeTakeover(source.disruptionInput(l))
+	if predicted.Adopted == 0 {
 		l.Assume("There are no NodeClaims here. A dump needs nodeclaims, nodepools, nodes and the node classes.")
 	}
 	l.Assume("No cloud was asked, so drift of an image, subnet or security group shows only if Karpenter has marked it.")
 	ignored := unimplementedObjects(cmd, source, l)
-	view := report.NewTakeover(foreseen, l.Caveats)
+	view := report.NewTakeover(predicted, l.Caveats)
 	view.Unsupported = append(view.Unsupported, ignored...)
 	foreseeObjects(view, l.objects)
 

@@ -43,13 +43,13 @@ func newReleaseCommand() *cobra.Command {
 		Long: `After uninstalling, remove Joinery's finalizers, cordons and taints. The nodes keep
 running, and stay when their pools, claims or CRDs are deleted.
 
-A machine that was being launched or terminated is listed and left alone, and the
+An instance that was being launched or terminated is listed and not changed, and the
 exit status is then 1.`,
 		Args: cobra.NoArgs,
 	}
 	r, kube := &releaser{cmd: cmd}, addKubeFlags(cmd)
 	cmd.Flags().BoolVar(&r.dryRun, "dry-run", false, "List what would be released")
-	cmd.Flags().BoolVar(&r.force, "force", false, "Release machines that were being launched or terminated too")
+	cmd.Flags().BoolVar(&r.force, "force", false, "Release instances that were being launched or terminated too")
 	cmd.Flags().StringVar(&r.lease, "leader-election-name", "karpenter-leader-election", "Name of the lease that a running controller holds")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		r.config, err = restConfig(kube)

@@ -36,8 +36,8 @@ func newRunCommand() *cobra.Command {
 
 Every flag but kubectl's can be given as an environment variable too, in upper case with
 underscores: --batch-max-duration is BATCH_MAX_DURATION.`,
-		Example: `  joinery run --provider fake            # an in-memory cloud, on any cluster that you can spare
-  joinery run --provider aws --dry-run   # beside Karpenter: decide and report, change nothing`,
+		Example: `  joinery run --provider fake            # an in-memory cloud, on any test cluster
+  joinery run --provider aws --dry-run   # next to Karpenter: decide and report, change nothing`,
 		Args: cobra.NoArgs,
 	}
 	flags := cmd.Flags()

@@ -28,11 +28,11 @@ func (f *awsCloudFlags) add(flags *pflag.FlagSet) {
 	flags.StringVar(&o.ClusterEndpoint, "cluster-endpoint", "", "aws: the API server's `URL` for new nodes (default: from EKS)")
 	flags.StringVar(&o.ClusterCABundle, "cluster-ca-bundle", "", "aws: the cluster's CA for new nodes, in base64 (default: the one that Joinery trusts)")
 	flags.StringVar(&o.InterruptionQueue, "interruption-queue", "", "aws: the `NAME` of the SQS queue of interruption events")
-	flags.BoolVar(&o.IsolatedVPC, "isolated-vpc", false, "aws: the Pricing API and IAM are out of reach; use the built-in on-demand prices")
+	flags.BoolVar(&o.IsolatedVPC, "isolated-vpc", false, "aws: the Pricing API and IAM cannot be reached; use the built-in on-demand prices")
 	flags.BoolVar(&f.isolatedAlias, "aws-isolated-vpc", false, "aws: the same as --isolated-vpc")
 	flags.BoolVar(&o.EKSControlPlane, "eks-control-plane", false, "aws: take the Kubernetes version from EKS, not from the API server")
 	flags.Float64Var(&o.VMMemoryOverhead, "vm-memory-overhead-percent", ec2type.DefaultVMMemoryOverhead,
-		"the share of a machine's memory that its kubelet does not see")
+		"the share of an instance's memory that its kubelet does not see")
 	flags.IntVar(&o.ReservedENIs, "reserved-enis", 0, "aws: interfaces that carry no pods; 1 with the VPC CNI's custom networking")
 	flags.BoolVar(&o.DisableDryRun, "disable-dry-run", false, "aws: do not check a class by trying its launch with EC2's DryRun flag")
 	flags.DurationVar(&o.ImageRefresh, "ami-refresh-interval", time.Minute, "aws: how often images are looked up; at least 1m")
@@ -48,7 +48,7 @@ func (f *awsCloudFlags) open(ctx context.Context, o controller.Options) (control
 		return controller.Cloud{}, err
 	}
 	if f.zonalShift {
-		o.Log.Warn("zonal shift is not implemented: nodes are launched in a zone that has been shifted away from")
+		o.Log.Warn("zonal shift is not implemented: nodes are still launched in a zone that a zonal shift avoids")
 	}
 	if options.ClusterCABundle == "" {
 		trusted := rest.CopyConfig(o.REST)

@@ -24,7 +24,7 @@ type azureCloudFlags struct {
 func (f *azureCloudFlags) add(flags *pflag.FlagSet) {
 	f.all = flags
 	flags.StringVar(&f.cluster, "aks-cluster", "", "azure: the "+aksClusterUsage)
-	flags.StringVar(&f.options.Pool, "aks-machines-pool-name", azure.DefaultPool, "azure: the AKS pool that holds the machines; it is made if it is missing")
+	flags.StringVar(&f.options.Pool, "aks-machines-pool-name", azure.DefaultPool, "azure: the AKS pool that holds the machines; it is created if it is missing")
 	flags.StringVar(&f.options.Subnet, "vnet-subnet-id", "", "azure: the subnet of classes that name none (default: that of the system pool)")
 	flags.StringToStringVar(&f.options.Tags, "additional-tags", nil, "azure: tags for every machine, as KEY=VALUE separated by commas")
 

@@ -71,7 +71,7 @@ type fakeCloudFlags struct {
 func (f *fakeCloudFlags) add(flags *pflag.FlagSet) {
 	flags.StringVar(&f.catalog, "catalog", "", "fake: the `FILE` of instance types and prices (default: the built-in EC2 catalogue)")
 	flags.DurationVar(&f.boot, "fake-boot-time", 2*time.Second, "fake: the time from a launch until the node is Ready")
-	flags.StringVar(&f.url, "fake-cloud", "", "fake: the `URL` of a fake cloud in another process, which plays the kubelets too")
+	flags.StringVar(&f.url, "fake-cloud", "", "fake: the `URL` of a fake cloud in another process, which also simulates the kubelets")
 }
 
 func (f *fakeCloudFlags) open(_ context.Context, o controller.Options) (controller.Cloud, error) {

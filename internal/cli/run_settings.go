@@ -30,7 +30,7 @@ func (f *behaviourFlags) add(flags *pflag.FlagSet, s *loop.Settings) {
 	flags.DurationVar(&s.Timeouts.Registration, "registration-timeout", s.Timeouts.Registration, "give up on an instance that has no Node after this long")
 	flags.DurationVar(&s.Timeouts.Initialization, "initialization-timeout", s.Timeouts.Initialization,
 		"give up on a Node that is not initialized after this long")
-	flags.DurationVar(&s.JoinGrace, "join-grace", s.JoinGrace, "the least time that a node has to join before a diagnosis counts against it")
+	flags.DurationVar(&s.JoinGrace, "join-grace", s.JoinGrace, "the minimum time that a node has to join before a diagnosis counts against it")
 	addDisruptionFlags(flags, &s.Disruption)
 	flags.StringVar(&f.seating, "seating", string(s.Seating), "how pods are steered to the node bought for them: nominate, bind or off")
 	flags.StringVar(&f.preferences, "preference-policy", "Respect", "whether pods' preferences shape nodes: Respect or Ignore")

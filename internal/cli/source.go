@@ -34,8 +34,8 @@ type source struct {
 
 func addSourceFlags(cmd *cobra.Command) *source {
 	s := &source{kube: addKubeFlags(cmd), prices: addPriceFlags(cmd), disruption: disrupt.Defaults()}
-	cmd.Flags().StringSliceVar(&s.prices.discounts, "discount", nil, "Share off the price of a family or capacity type, such as m6i=30%")
-	cmd.Flags().BoolVar(&s.disruption.SpotToSpot, "spot-to-spot", false, "Suppose the feature gate SpotToSpotConsolidation is on")
+	cmd.Flags().StringSliceVar(&s.prices.discounts, "discount", nil, "Discount on the price of a family or capacity type, such as m6i=30%")
+	cmd.Flags().BoolVar(&s.disruption.SpotToSpot, "spot-to-spot", false, "Assume that the feature gate SpotToSpotConsolidation is on")
 	addSavingFlags(cmd.Flags(), &s.disruption)
 	addFilesFlag(cmd, &s.files, "Manifests to read instead of the cluster: a file, a folder or -")
 	cmd.Flags().BoolVar(&s.live, "live", false, "Read the cluster too, as if the files were applied to it")
@@ -104,7 +104,7 @@ func (s *source) load(cmd *cobra.Command) (*loaded, error) {
 	l := &loaded{objects: outcome.Objects}
 	l.Problems, l.Assumptions = slices.Concat(set.Problems, outcome.Problems, poolProblems(set)), outcome.Assumptions
 	if live != nil && len(live.forbidden) > 0 {
-		l.Assume("You may not list %s, so there are taken to be none.", strings.Join(live.forbidden, ", "))
+		l.Assume("You may not list %s, so the plan assumes that there are none.", strings.Join(live.forbidden, ", "))
 	}
 	state := &cluster.State{}
 	for _, obj := range l.objects {

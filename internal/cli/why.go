@@ -27,8 +27,8 @@ func newWhyCommand() *cobra.Command {
 		Short: "Explain why a pod waits, or why a node stays",
 		Long: `Explain why a pod waits, or why a node stays. Nothing is changed.
 
-A Deployment, StatefulSet or Job stands for its pods. The exit status is 1 if a
-pod can go nowhere, or waits for a node that is not expected to join.`,
+A Deployment, StatefulSet or Job means all its pods. The exit status is 1 if a
+pod cannot be scheduled, or waits for a node that is not expected to join.`,
 		Example: `  joinery why pod/web-7d9f8-x2x4q -n shop
   joinery why deployment/web -f manifests/
   joinery why node/ip-10-0-1-17.ec2.internal`,

@@ -11,7 +11,7 @@ import (
 	v1 "github.com/joinery-sh/joinery/api/v1"
 )
 
-// Host is one machine, present or on its way: a claim, a Node, or both.
+// Host is one node, running or still starting: a claim, a Node, or both.
 // A Host is never changed; the state makes a new one, so an unchanged pointer means an unchanged host.
 type Host struct {
 	Claim *v1.NodeClaim // nil for a node that Joinery does not manage
@@ -35,7 +35,7 @@ func (h *Host) Pool() string {
 	return h.Claim.Labels[v1.LabelNodePool]
 }
 
-// Launched reports whether the machine exists. Until then only the claim's requirements say what it will be.
+// Launched reports whether the instance exists. Until then only the claim's requirements say what it will be.
 func (h *Host) Launched() bool {
 	return h.Claim == nil || h.Claim.Status.ProviderID != ""
 }
@@ -45,7 +45,7 @@ func (h *Host) Registered() bool {
 	return h.Node != nil && (h.Claim == nil || h.Node.Labels[v1.LabelRegistered] == "true")
 }
 
-// Initialized reports whether the Node has finished starting, and so speaks for itself.
+// Initialized reports whether the Node has finished starting, so that its own labels and resources are used.
 func (h *Host) Initialized() bool {
 	return h.Node != nil && (h.Claim == nil || h.Node.Labels[v1.LabelInitialized] == "true")
 }

@@ -67,3 +67,11 @@ func TestAbsurdRequestsCannotOverflow(t *testing.T) {
 		}
 	}
 }
+
+// IDs are stored on claims, so an upgrade must not change them. This one was computed by an earlier version.
+func TestShapeIDIsStable(t *testing.T) {
+	pod := shapedPod(func(p *corev1.Pod) { p.Spec.NodeSelector = map[string]string{"disk": "ssd"} })
+	if got, want := NewPods(pod)[0].Shape.ID, uint64(0x100918ce97462350); got != want {
+		t.Errorf("got %#x, want %#x", got, want)
+	}
+}

@@ -40,7 +40,7 @@ type State struct {
 	hostsStale bool
 }
 
-// Apply adds or replaces an object. Kinds that play no part are ignored, as are node classes: see SetClass.
+// Apply adds or replaces an object. Kinds that no decision reads are ignored, as are node classes: see SetClass.
 func (s *State) Apply(obj Object) { s.set(obj, true) }
 
 // Delete removes the object of that kind and name.

@@ -76,7 +76,7 @@ func TestASnapshotJoinsObjectsAndNeverChanges(t *testing.T) {
 		t.Errorf("the first snapshot became %s", got)
 	}
 	if first.Host("bare") != second.Host("bare") {
-		t.Error("a host that did not change was made anew")
+		t.Error("a host that did not change was made again")
 	}
 }
 

@@ -97,9 +97,9 @@ func (l AttachLimits) Lowered(other AttachLimits) AttachLimits {
 	return out
 }
 
-// attachMemory is how long a type's limits outlive its last node. Without it, a node that was bought for
+// attachMemory is how long a type's limits are kept after its last node is gone. Without it, a node that was bought for
 // more volumes than it can attach would be removed as empty, and bought again at once.
-const attachMemory = time.Hour
+const attachMemory = time.Hour // a round figure
 
 // limitsByType keeps the lowest limits that the nodes of each instance type report.
 type limitsByType struct {

@@ -91,7 +91,7 @@ func TestMalformedExpressionsAllowNothing(t *testing.T) {
 }
 
 func TestAnAzureDiskOutsideAnyZone(t *testing.T) {
-	rs := Requirements{NewRequirement(azureDiskZone, "In", "")}
+	rs := Requirements{NewRequirement("topology.disk.csi.azure.com/zone", "In", "")}
 	for zone, want := range map[string]bool{"0": true, "westeurope-1": false} {
 		if rs.Matches(map[string]string{corev1.LabelTopologyZone: zone}) != want {
 			t.Errorf("in zone %s: want %t", zone, want)

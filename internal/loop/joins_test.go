@@ -68,7 +68,7 @@ func TestABreakerSurvivesARestartAndClosesOnAJoin(t *testing.T) {
 	if n := len(w.Cloud.History()); n < 11 {
 		t.Errorf("%d launches in an hour: the pool is no longer probed", n)
 	}
-	w.Cloud.Mend(cause.SwapEnabled)
+	w.Cloud.Fix(cause.SwapEnabled)
 	if !w.RunUntil(20*time.Minute, w.AllRunning) {
 		t.Error("the pool did not recover")
 	}
@@ -81,7 +81,7 @@ func TestABreakerSurvivesARestartAndClosesOnAJoin(t *testing.T) {
 func TestAnEditClosesTheBreaker(t *testing.T) {
 	w := brokenWorld(t, fake.Fault{Cause: cause.SwapEnabled})
 	w.Run(3 * time.Minute)
-	w.Cloud.Mend(cause.SwapEnabled)
+	w.Cloud.Fix(cause.SwapEnabled)
 	simtest.Must(t, simulate.Edit(w, "nodepool/general", func(p *v1.NodePool) {
 		p.Spec.Template.Metadata.Labels = map[string]string{"swap": "off"}
 	}))
@@ -148,7 +148,7 @@ func TestAProbeThatBootedBeforeTheFaultWasMendedIsReplaced(t *testing.T) {
 	for _, id := range []cause.ID{cause.SwapEnabled, cause.CNIConfigMismatch} {
 		w := brokenWorld(t, fake.Fault{Cause: id})
 		w.Run(3 * time.Minute)
-		w.Cloud.Mend(id)
+		w.Cloud.Fix(id)
 		w.Restart(10 * time.Second)
 		if !w.RunUntil(4*time.Minute, w.AllRunning) {
 			t.Errorf("%s: the pods waited for the old probe's timeout", id)

@@ -106,7 +106,7 @@ func TestSoldOutOfferingsAreAvoidedAndTriedAgainLater(t *testing.T) {
 	if !hasEvent(w, "pod/", string(cause.InsufficientCapacity)) {
 		t.Errorf("the pod was not told why it waits: %v", w.Events())
 	}
-	w.Cloud.Mend(cause.InsufficientCapacity)
+	w.Cloud.Fix(cause.InsufficientCapacity)
 	if !w.RunUntil(3*time.Minute, w.AllRunning) {
 		t.Error("the pod still waits")
 	}

@@ -42,7 +42,7 @@ func TestAPoolWhoseNodesAreTaintedPaysForOneProbe(t *testing.T) {
 				if n := len(w.Cloud.History()); n > nodes+4 { // a probe lasts a quarter of an hour
 					t.Errorf("%d machines were launched", n)
 				}
-				w.Cloud.Mend(fault)
+				w.Cloud.Fix(fault)
 				if !w.RunUntil(30*time.Minute, w.AllRunning) || poolDiagnosis(w) != "" {
 					t.Errorf("after the fix, pods still wait, or the pool says %q", poolDiagnosis(w))
 				}

@@ -19,7 +19,7 @@ const (
 	preferred = "preferredDuringSchedulingIgnoredDuringExecution"
 )
 
-// admission changes a new pod as an API server does, where that bears on its place.
+// admission changes a new pod as an API server does, where that affects its scheduling.
 type admission struct {
 	limitRanges    map[string][]*corev1.LimitRange // by namespace
 	runtimeClasses map[string]*nodev1.RuntimeClass

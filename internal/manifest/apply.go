@@ -193,7 +193,7 @@ func (w *world) run(workload Workload) {
 		return
 	}
 	if w.made+want-len(have) > MaxPods {
-		reason := fmt.Sprintf("with these %d, the files stand for more than %d pods", want, MaxPods)
+		reason := fmt.Sprintf("with these %d, the files describe more than %d pods", want, MaxPods)
 		w.Problems = append(w.Problems, w.set.Locate(workload.Object, workload.replicasField, reason))
 		return
 	}

@@ -104,7 +104,7 @@ func TestPods(t *testing.T) {
 func TestRefusedWorkloads(t *testing.T) {
 	for text, want := range map[string]string{
 		web + "---\n{apiVersion: v1, kind: LimitRange, metadata: {name: l}, spec: {limits: [{type: Container, default: {cpu: 100m}}]}}": "f.yaml:13: Deployment/web: spec.template.spec.containers[0].resources: LimitRange/l refuses the pods: the cpu request, 500m, is above the default limit of 100m",
-		swap(web, "3", "2000000000"): "f.yaml:6: Deployment/web: spec.replicas: with these 2000000000, the files stand for more than 500000 pods",
+		swap(web, "3", "2000000000"): "f.yaml:6: Deployment/web: spec.replicas: with these 2000000000, the files describe more than 500000 pods",
 	} {
 		out := parse(text).Apply()
 		if diff := cmp.Diff([]string{want}, messages(out.Problems)); diff != "" || len(census(out)) > 0 {

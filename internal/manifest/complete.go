@@ -13,7 +13,7 @@ import (
 	"github.com/joinery-sh/joinery/internal/constraint"
 )
 
-// Files are seldom a whole cluster. What they leave out is taken to be as ordinary as it can be.
+// Files are rarely a whole cluster. What they leave out gets its defaults.
 
 func (w *world) assume(format string, args ...any) {
 	if text := fmt.Sprintf(format, args...); !slices.Contains(w.Assumptions, text) {
@@ -30,7 +30,7 @@ func (w *world) completeDump() {
 		}
 		if owner := metav1.GetControllerOf(pod); owner != nil && owner.Kind == "DaemonSet" && w.objects[key{owner.Kind, pod.Namespace, owner.Name}] == nil {
 			w.put(daemonSetOf(pod, owner))
-			w.assume("DaemonSets that are not in the files are taken to be like their pods.")
+			w.assume("DaemonSets that are not in the files are assumed to match their pods.")
 		}
 		switch node := pod.Spec.NodeName; {
 		case node != "" && w.hasNode(node):
@@ -42,7 +42,7 @@ func (w *world) completeDump() {
 			unbound.Spec.NodeName, unbound.Status = "", unschedulable
 			w.put(&unbound)
 			if node != "" {
-				w.assume("Pods whose nodes are not in the files are taken to need new ones.")
+				w.assume("Pods whose nodes are not in the files are assumed to need new nodes.")
 			}
 		}
 	}

@@ -115,7 +115,7 @@ func (d *document) repeatedKeys(node *yaml.Node, path string) []Problem {
 		}
 		if seen[name.Value] && !yamltree.IsMerge(name) {
 			p := Problem{File: d.file, Line: d.line + name.Line - 1, Field: join(path, name.Value)}
-			p.Reason, p.Warning = "appears twice; the later one stands", true
+			p.Reason, p.Warning = "appears twice; the later value is used", true
 			if path == "" {
 				p.Reason, p.Warning = "appears twice; is a line of --- missing between two objects?", false
 			}

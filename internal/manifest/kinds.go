@@ -22,7 +22,7 @@ import (
 	"github.com/joinery-sh/joinery/internal/english"
 )
 
-// Kind is a kind of object that bears on nodes. The Go type has the kind's name.
+// Kind is a kind of object that affects nodes. The Go type has the kind's name.
 type Kind struct {
 	Resource   schema.GroupVersionResource
 	namespaced bool
@@ -104,7 +104,7 @@ func recognise(obj *unstructured.Unstructured) (*Kind, *fault) {
 	case gvk.Kind == "Provisioner" && gvk.Group == v1.Group:
 		return nil, &fault{field: "kind", reason: "was retired; convert it to a karpenter.sh/v1 NodePool"}
 	case gvk.Kind == "NodeOverlay" || gvk.Kind == "CapacityBuffer":
-		return nil, &fault{field: "kind", reason: "is not supported yet, and plays no part", warning: true}
+		return nil, &fault{field: "kind", reason: "is not supported yet, and is ignored", warning: true}
 	}
 	meant, _ := english.Nearest(gvk.Kind, maps.Keys(kindsByName))
 	if meant != "" && kindsByName[meant].Resource.Group == gvk.Group {

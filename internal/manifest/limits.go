@@ -89,7 +89,7 @@ func (s *Set) checkYAML(d *document) *Problem {
 		s.usage.aliases = &yamltree.AliasLimit{Values: maxAliasValues, Bytes: maxAliasBytes}
 	}
 	if alias := s.usage.aliases.Spend(&tree); alias != nil {
-		reason := fmt.Sprintf("with *%s, the aliases in the files stand for more than %d values or %d MiB",
+		reason := fmt.Sprintf("with *%s, the aliases in the files expand to more than %d values or %d MiB",
 			shortened(alias.Value, 60), maxAliasValues, maxAliasBytes>>20)
 		return &Problem{File: d.file, Line: d.line + alias.Line - 1, Reason: reason}
 	}

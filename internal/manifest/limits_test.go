@@ -13,9 +13,9 @@ func TestSmallFilesThatWouldTakeGigabytesAreRefused(t *testing.T) {
 		nested += fmt.Sprintf("a%d: &a%d [%s]\n", i+1, i+1, strings.Repeat(fmt.Sprintf("*a%d,", i), 8))
 	}
 	for name, tc := range map[string]struct{ text, want string }{
-		"a long string":        {swap(longString, "[", "["+strings.Repeat("*a,", 20_000)), "f:2: with *a, the aliases in the files stand for more than"},
+		"a long string":        {swap(longString, "[", "["+strings.Repeat("*a,", 20_000)), "f:2: with *a, the aliases in the files expand to more than"},
 		"in several documents": {longString + "---\n" + longString, "f:5: with *a, the aliases"},
-		"aliases of aliases":   {nested, "the aliases in the files stand for more than"},
+		"aliases of aliases":   {nested, "the aliases in the files expand to more than"},
 		"an alias of itself":   {"a: &a [*a]", "f:1: with *a, the aliases"},
 		"dense JSON":           {"[" + strings.Repeat("{},", 1_000_000) + "{}]", "f: is too dense"},
 		"a run of JSON values": {strings.Repeat("{} ", 1_000_000), "f: is too dense"},

@@ -26,8 +26,8 @@ type Options struct {
 
 // Set is what some files hold.
 type Set struct {
-	// Objects are the valid objects of the kinds that bear on nodes, typed and with their CRD's defaults,
-	// in the order read. Of two with one name, the later stands.
+	// Objects are the valid objects of the kinds that affect nodes, typed and with their CRD's defaults,
+	// in the order read. Of two with one name, the later is kept.
 	Objects []cluster.Object
 	// Problems are in the order read. An object with an error is left out; the others are not affected.
 	Problems []Problem

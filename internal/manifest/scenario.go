@@ -191,7 +191,7 @@ func (p *player) failf(field, format string, args ...any) {
 func (p *player) take() {
 	for i, raw := range p.step.Apply {
 		if len(p.put("apply", item("apply", i), raw)) == 0 && !slices.ContainsFunc(p.problems, func(p Problem) bool { return !p.Warning }) {
-			p.failf(item("apply", i), "is not a pool, a workload or anything else that bears on nodes")
+			p.failf(item("apply", i), "is not a pool, a workload or anything else that affects nodes")
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(p.step.Patch)) {

@@ -15,7 +15,7 @@ import (
 const assumedClass = "joinery-assumed"
 
 // completeVolumes does what a cluster would do with new claims, and lets pods run whose storage is not described.
-// What a cluster has already said of a claim stands.
+// A claim's status from a cluster is kept.
 func (w *world) completeVolumes(filesOnly bool) {
 	classes := every[*storagev1.StorageClass](w)
 	for _, original := range every[*corev1.PersistentVolumeClaim](w) {
@@ -54,13 +54,13 @@ func (w *world) provision(claim *corev1.PersistentVolumeClaim, className string,
 	case class == nil && filesOnly:
 		className = assumedClass
 		w.put(&storagev1.StorageClass{ObjectMeta: metav1.ObjectMeta{Name: className}, VolumeBindingMode: waiting})
-		w.assume("Volumes whose StorageClass is not in the files are taken to be available in every zone.")
+		w.assume("Volumes whose StorageClass is not in the files are assumed to be available in every zone.")
 	case class != nil && !ptr.Equal(class.VolumeBindingMode, waiting):
 		className = assumedClass + "-" + class.Name
 		twin := class.DeepCopy()
 		twin.ObjectMeta, twin.VolumeBindingMode = metav1.ObjectMeta{Name: className}, waiting
 		w.put(twin)
-		w.assume("StorageClass %s binds at once; its new volumes are taken to land in their pods' zones.", class.Name)
+		w.assume("StorageClass %s binds immediately; its new volumes are assumed to be in their pods' zones.", class.Name)
 	}
 	claim.Spec.StorageClassName = &className
 }

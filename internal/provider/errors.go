@@ -26,7 +26,7 @@ const (
 	// NoCapacity means that no instance was made, for want of capacity, quota or addresses.
 	// The shortages are avoided for a while, and what remains is tried in a new attempt.
 	NoCapacity
-	// Refused means that no instance was made, and that none will be until something is mended.
+	// Refused means that no instance was made, and that none will be until something is fixed.
 	// A new attempt follows after a back-off.
 	Refused
 )

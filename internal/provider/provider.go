@@ -22,7 +22,7 @@ type Provider interface {
 	NewClass() v1.NodeClass
 	// Resolve looks up what a class selects and what it can launch. class is nil if NewClass is.
 	// A fault of the class is reported in its conditions; an error means that the cloud did not answer,
-	// and the last resolution stands.
+	// and the last resolution stays in force.
 	Resolve(ctx context.Context, class v1.NodeClass) (Resolution, error)
 	// Release removes what was made for a class that is being deleted and has no claims left.
 	Release(ctx context.Context, class v1.NodeClass) error

@@ -67,7 +67,7 @@ func (t *Terminal) pools(o *akspool.Overview, verbose bool) {
 	}
 	t.table("  ", []string{"POOL", "MODE", "KIND", "SIZE", "STATE", "IN LIST", "IN PROFILES", "COUNT>", "VMS>", "READY>"}, rows)
 	if slices.ContainsFunc(o.Pools, func(p akspool.Pool) bool { return p.Record.Kind() == "VirtualMachines" && p.Record.Count == nil }) {
-		t.prose("  ", faint.Render("A null vmSize and count are normal for a pool of VMs, and never fill in."))
+		t.prose("  ", faint.Render("A null vmSize and count are normal for a pool of VMs, and always stay null."))
 	}
 	for _, l := range o.Locks {
 		effect := map[bool]string{true: "which blocks changes to pools", false: "which does not block them"}[l.Blocks]
@@ -138,7 +138,7 @@ func (t *Terminal) UpgradeCheck(c UpgradeCheck) error {
 		t.linef("%s", good.Render(pool+" has room to upgrade"))
 	}
 	if c.PoolNodes > 0 {
-		t.linef("%s at a max surge of %s: %s to make.\n", counted(c.PoolNodes, "node"), Plain(c.MaxSurge), counted(c.Nodes, "surge node"))
+		t.linef("%s at a max surge of %s: %s to create.\n", counted(c.PoolNodes, "node"), Plain(c.MaxSurge), counted(c.Nodes, "surge node"))
 	}
 	var rows [][]string
 	for _, n := range c.Needs {
@@ -151,7 +151,7 @@ func (t *Terminal) UpgradeCheck(c UpgradeCheck) error {
 	if len(rows) > 0 {
 		t.table("  ", []string{"", "NEEDED>", "FREE>", "LIMIT>", "SHORT"}, rows)
 	}
-	t.Advice("In the way:", c.Blockers)
+	t.Advice("Blocked by:", c.Blockers)
 	t.Advice("Options:", c.Options)
 	if c.System && len(c.Options) > 0 {
 		t.prose("  ", faint.Render("A System pool cannot upgrade in place with --max-unavailable."))

@@ -75,7 +75,7 @@ func CausesMarkdown(w io.Writer, entries []cause.Entry) error {
 	m.paragraph("<!-- Generated from internal/cause by `make generate`. -->")
 	m.paragraph("These are the root causes that [`joinery doctor`](doctor.md) and the controller name, in the order of a node's life.\n" +
 		"`joinery causes ID` prints one. Ids appear in JSON, SARIF, conditions, events and metrics, and are never renamed.\n" +
-		"The commands print the evidence that settles a cause; words in capitals stand for your own names.")
+		"The commands print the evidence that confirms or rules out a cause. Replace words in capitals with your own names.")
 	var stage cause.Stage
 	for _, e := range entries {
 		if e.Stage != stage {

@@ -36,12 +36,12 @@ func (c *Caveats) Assume(format string, args ...any) {
 	c.Assumptions = append(c.Assumptions, fmt.Sprintf(format, args...))
 }
 
-// assumePrice says, once, what stands in for the price of a choice if that is not known.
+// assumePrice says, once, what is assumed as the price of a choice if that is not known.
 func (c *Caveats) assumePrice(choice catalog.Choice) {
 	if !choice.Offering.PriceUnknown {
 		return
 	}
-	text := "Some prices are not known, and estimates stand in for them."
+	text := "Some prices are not known, so estimates are used."
 	if choice.Type.SpotAtFullPrice(choice.Offering) {
 		text = "Spot is priced as on-demand, which is the most that it can cost."
 	}

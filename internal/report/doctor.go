@@ -44,9 +44,9 @@ func headline(r diagnose.Result) string {
 	case diagnose.Diagnosed:
 		return r.Findings[0].Summary
 	case diagnose.Undetermined:
-		return "A fault shows, but this evidence does not single out its cause"
+		return "A fault was found, but this evidence does not show its cause"
 	}
-	return "No fault shows in this evidence"
+	return "No fault was found in this evidence"
 }
 
 // roleOf says what the finding at an index is to the reader.
@@ -159,7 +159,7 @@ func (d diagnosisText) symptoms(symptoms []diagnose.Observation) {
 	d.linef("")
 }
 
-// suspects gives each command once, under the likeliest suspect that it settles.
+// suspects gives each command once, under the most likely suspect that it checks.
 func (d diagnosisText) suspects(suspects []diagnose.Suspect, notes []string) {
 	for _, note := range notes {
 		d.prose(warning.Render("Hurry:")+" ", Plain(note)+".\n")
@@ -167,7 +167,7 @@ func (d diagnosisText) suspects(suspects []diagnose.Suspect, notes []string) {
 	if len(suspects) == 0 {
 		return
 	}
-	d.linef("%s", strong.Render("Suspects, likeliest first. Give doctor the output of the commands to settle them."))
+	d.linef("%s", strong.Render("Suspects, most likely first. Give doctor the output of these commands to check them."))
 	var shown []string
 	for i, s := range suspects {
 		d.prose(fmt.Sprintf("%3d. ", i+1), s.Summary+" "+faint.Render("["+string(s.Cause)+"]"))

@@ -64,9 +64,9 @@ type (
 // undeterminedRule stands for a symptom whose cause does not show, so that a failing run is never an empty one.
 var undeterminedRule = sarifRule{
 	ID:    cause.ID(diagnose.Undetermined),
-	Short: sarifText{"A fault shows, but its cause does not"},
+	Short: sarifText{"A fault was found, but not its cause"},
 	Full:  sarifText{"The evidence shows a symptom that several causes could explain."},
-	Help:  sarifText{"Run joinery doctor without -o for the suspects and the commands that settle them."},
+	Help:  sarifText{"Run joinery doctor without -o for the suspects and the commands that check them."},
 }
 
 // DiagnosisSARIF writes a diagnosis for code scanning, with each finding at the first line that it cites.

@@ -63,7 +63,7 @@ type Unschedulable struct {
 	Fix     string   `json:"fix,omitempty"`
 }
 
-// NewPlan describes a result for a snapshot. The dearest launches come first.
+// NewPlan describes a result for a snapshot. The most expensive launches come first.
 func NewPlan(s *cluster.Snapshot, result plan.Result, caveats Caveats) *Plan {
 	p := &Plan{
 		HourlyCost: rounded(result.HourlyCost), MonthlyCost: rounded(result.HourlyCost * hoursPerMonth), LowerBound: rounded(result.LowerBound),

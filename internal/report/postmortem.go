@@ -15,7 +15,7 @@ const consoleLines = 10
 func (t *Terminal) Postmortem(r postmortem.Record) error {
 	d := diagnosisText{Terminal: t}
 	facts := slices.DeleteFunc([]string{r.InstanceType, r.Zone, r.ProviderID}, func(s string) bool { return s == "" })
-	text := " of pool " + r.NodePool + " did not join, and was given up on at " + r.At.Format(time.RFC3339) + "."
+	text := " of pool " + r.NodePool + " did not join, and Joinery stopped waiting at " + r.At.Format(time.RFC3339) + "."
 	if len(facts) > 0 {
 		text += " It was " + strings.Join(facts, ", ") + "."
 	}

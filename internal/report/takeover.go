@@ -21,7 +21,7 @@ type Takeover struct {
 	Caveats
 }
 
-// NewTakeover starts a report from what disruption foresees.
+// NewTakeover starts a report from what disruption predicts.
 func NewTakeover(t disrupt.Takeover, caveats Caveats) *Takeover {
 	list := func(items []disrupt.Consequence) []disrupt.Consequence {
 		return append([]disrupt.Consequence{}, items...)
@@ -39,7 +39,7 @@ func (t *Terminal) Takeover(r *Takeover) error {
 		title string
 		items []disrupt.Consequence
 	}{
-		{bad.Render("Not supported, and in the way:"), r.Blocking},
+		{bad.Render("Not supported, and blocking the takeover:"), r.Blocking},
 		{warning.Render("Not supported, and ignored:"), r.Unsupported},
 		{warning.Render("Replaced, as Karpenter would:"), r.Replaced},
 		{"Already under way:", r.Resumed},
@@ -60,7 +60,7 @@ func (t *Terminal) Takeover(r *Takeover) error {
 	}
 	if len(r.Blocking)+len(r.Unsupported)+len(r.HandBack) == 0 {
 		t.linef("")
-		t.prose("", "Nothing in use is unsupported, and nothing stands in the way of handing back.")
+		t.prose("", "Nothing in use is unsupported, and nothing blocks handing back.")
 	}
 	t.caveats(r.Caveats)
 	return t.err

@@ -22,7 +22,7 @@ type WhyNode struct {
 	Leaving   string `json:"leaving,omitempty"`
 	Diagnosis string `json:"diagnosis,omitempty"`
 	Drift     string `json:"drift,omitempty"`
-	// Blockers are what stands in the way of Move now. Without a Move, NoMove says why there is none.
+	// Blockers are what blocks Move now. Without a Move, NoMove says why there is none.
 	Blockers []disrupt.Blocker `json:"blockers"`
 	Move     *Move             `json:"move,omitempty"`
 	NoMove   string            `json:"noMove,omitempty"`
@@ -93,18 +93,18 @@ func NewWhyNode(s *cluster.Snapshot, h *cluster.Host, e disrupt.Explanation, cav
 // WhyNode writes what the node is for, what keeps it, and what would replace it.
 func (t *Terminal) WhyNode(w *WhyNode) error {
 	t.prose("", strong.Render(Plain(w.title))+map[NodeState]string{
-		NodeStays: " stays.", NodeBlocked: " stays for now.", NodeGoes: " is due to go.", NodeLeaving: " is leaving.", NodeStalled: " is not joining.",
+		NodeStays: " stays.", NodeBlocked: " stays for now.", NodeGoes: " will be removed.", NodeLeaving: " is leaving.", NodeStalled: " is not joining.",
 	}[w.State])
 	t.linef("")
 	line := func(label, text string) {
 		if text != "" {
-			t.prose(fmt.Sprintf("  %-9s", label), Plain(text))
+			t.prose(fmt.Sprintf("  %-8s ", label), Plain(text))
 		}
 	}
 	line("Pool:", w.NodePool)
 	line("Why:", w.Diagnosis)
 	if len(w.Pods) == 0 {
-		line("Runs:", "no pods but those of DaemonSets")
+		line("Runs:", "only DaemonSet pods")
 	} else {
 		line("Runs:", abridged(tally(w.Pods), 6)+"; "+w.load)
 	}
@@ -116,7 +116,7 @@ func (t *Terminal) WhyNode(w *WhyNode) error {
 	if more := len(w.Blockers) - maxAnswers; more > 0 {
 		line("", counted(more, "more reason")+" in -o json")
 	}
-	line("Else:", w.NoMove)
+	line("Alternative:", w.NoMove)
 	if m := w.Move; m != nil {
 		line("Move:", m.describe())
 	}

@@ -111,7 +111,7 @@ func launchAnswer(l Launch) PodAnswer {
 	return PodAnswer{
 		State: PodLaunch, Launch: &l,
 		Summary: fmt.Sprintf("waiting for a new %s (%s, %s) from pool %s", l.InstanceType, l.CapacityType, l.Zone, l.NodePool),
-		Message: fmt.Sprintf("No node has a place. The new one costs %s a month and takes %s, which fill %.0f%% of its CPU and %.0f%% of its memory.",
+		Message: fmt.Sprintf("No existing node has room. The new node costs %s a month and takes %s, which fill %.0f%% of its CPU and %.0f%% of its memory.",
 			monthly(l.Price), counted(countPods(l.Pods), "pod"), 100*fill(corev1.ResourceCPU, l), 100*fill(corev1.ResourceMemory, l)),
 	}
 }
@@ -119,16 +119,16 @@ func launchAnswer(l Launch) PodAnswer {
 func placementAnswer(s *cluster.Snapshot, host *cluster.Host) PodAnswer {
 	a := PodAnswer{State: PodFits, Node: nodeName(host), Summary: "there is room on " + describeHost(s, host)}
 	if host.Initialized() {
-		a.Message = "No node is needed; kube-scheduler has yet to bind."
+		a.Message = "No node is needed; kube-scheduler has not bound the pod yet."
 		return a
 	}
 	conditions := host.Claim.Status.Conditions
 	a.State, a.Summary = PodJoining, "waiting for "+describeHost(s, host)
-	a.Message = "It has yet to be launched."
+	a.Message = "The instance has not been launched yet."
 	for _, stage := range []string{v1.ConditionLaunched, v1.ConditionRegistered, v1.ConditionInitialized} {
 		if c := conditions.Get(stage); c != nil && c.Status != metav1.ConditionTrue {
 			age := duration.HumanDuration(max(s.Now.Sub(host.Claim.CreationTimestamp.Time), time.Duration(0)))
-			a.Message = fmt.Sprintf("It was claimed %s ago and is not %s yet: %s", age, strings.ToLower(stage), c.Message)
+			a.Message = fmt.Sprintf("The NodeClaim was created %s ago and is not %s yet: %s", age, strings.ToLower(stage), c.Message)
 			break
 		}
 	}
@@ -166,13 +166,13 @@ func describeHost(s *cluster.Snapshot, host *cluster.Host) string {
 func notDemand(pod *corev1.Pod) string {
 	switch {
 	case pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed:
-		return "since it has finished"
+		return "because the pod has finished"
 	case pod.DeletionTimestamp != nil:
-		return "since it is being deleted"
+		return "because the pod is being deleted"
 	case pod.Spec.NodeName != "":
-		return "since it is bound to " + pod.Spec.NodeName + ", which does not exist"
+		return "because the pod is bound to " + pod.Spec.NodeName + ", which does not exist"
 	case (&cluster.Pod{Pod: pod}).TiedToNode():
-		return "since a DaemonSet's pod can run only on the node that it was made for"
+		return "because a DaemonSet's pod can run only on the node that it was made for"
 	case len(pod.Spec.SchedulingGates) > 0:
 		return "until its scheduling gate " + pod.Spec.SchedulingGates[0].Name + " is removed"
 	}
@@ -225,7 +225,7 @@ func (t *Terminal) podAnswer(a PodAnswer) {
 		t.reason(Unschedulable{Cause: a.Cause, Message: a.Message, Fix: a.Fix})
 	}
 	if a.Launch != nil && len(a.Launch.Alternatives) > 0 {
-		t.prose("  Else:  ", Plain(abridged(a.Launch.Alternatives, 4)))
+		t.prose("  Alternative: ", Plain(abridged(a.Launch.Alternatives, 4)))
 	}
 	if a.Scheduler != "" {
 		t.prose("  ", faint.Render("kube-scheduler says: "+Plain(a.Scheduler)))

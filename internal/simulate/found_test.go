@@ -41,7 +41,7 @@ func TestALaunchThatTimedOutKeepsTheInstanceThatItMade(t *testing.T) {
 	w.Restart(6 * time.Minute) // with the launch in flight
 	w.After(6*time.Minute+500*time.Millisecond, func() { simtest.Must(t, w.Cloud.Inject(fake.Fault{Cause: fake.Unreachable})) })
 	w.Run(7 * time.Minute)
-	w.Cloud.Mend(fake.Unreachable)
+	w.Cloud.Fix(fake.Unreachable)
 	simtest.Settle(t, w, 5*time.Minute)
 	if n := len(w.Cloud.History()); n != 1 {
 		t.Errorf("%d instances were launched, want 1", n)

@@ -66,5 +66,5 @@ groups:
         for: 1h
         labels: {severity: warning}
         annotations:
-          summary: Nodes cost ${{ $value | printf "%.2f" }} an hour, over half as much again as the past week's peak.
+          summary: Nodes cost ${{ $value | printf "%.2f" }} an hour, more than 1.5 times the past week's peak.
           description: "`joinery plan` shows what could be saved, and `joinery why node/NAME` what keeps a node."

@@ -7,7 +7,7 @@ import (
 	"github.com/joinery-sh/joinery/internal/doctor/evidence"
 )
 
-// NeedsReconcile reports whether the cluster or a pool is in a state that a reconcile may mend.
+// NeedsReconcile reports whether the cluster or a pool is in a state that a reconcile may fix.
 func (o Overview) NeedsReconcile() bool {
 	return o.State == "Failed" || o.State == "Canceled" || len(o.Troubled()) > 0
 }

@@ -67,7 +67,7 @@ func (s Surge) Shortfalls(unit string) []Need {
 	return slices.DeleteFunc(slices.Clone(s.Needs), func(n Need) bool { return n.Short == 0 || unit != "" && n.Unit != unit })
 }
 
-// bounded keeps a figure from the evidence within what the arithmetic can bear.
+// bounded keeps a figure from the evidence within a range in which the arithmetic cannot overflow.
 func bounded(n int) int { return min(max(n, 0), 10_000) }
 
 // surgeNodes reads a setting such as 3 or 33%, which rounds up.
@@ -257,7 +257,7 @@ func (s *Surge) options(p Pool, at Place) []Advice {
 	}
 	if p.Mode == "User" && !p.Lost() {
 		options = append(options, Advice{
-			"Upgrade in place with no surge, if the pool can spare a node at a time",
+			"Upgrade in place with no surge, if the pool can run with one node fewer",
 			[]string{at.Pool("update", p.Name, "--max-surge", "0", "--max-unavailable", "1")},
 		})
 	}

@@ -141,8 +141,8 @@ var resources = []resource{
 var systemNamespaces = []string{"kube-system", "karpenter", "joinery", "calico-system", "tigera-operator", "cilium", "kube-flannel"}
 
 const (
-	parallelRequests = 6
-	pageSize         = 500
+	parallelRequests = 6   // a round figure
+	pageSize         = 500 // a round figure
 )
 
 // Read takes a snapshot. It fails only if the cluster does not answer: what is forbidden is noted as unread.

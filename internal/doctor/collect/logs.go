@@ -13,7 +13,7 @@ import (
 	"github.com/joinery-sh/joinery/internal/doctor/evidence"
 )
 
-// How much of the logs is read. A node that cannot be reached makes its logs hang, hence the timeout.
+// How much of the logs is read, in round figures. A node that cannot be reached makes its logs hang, hence the timeout.
 const (
 	podsPerWorkload = 3
 	logLines        = 5000

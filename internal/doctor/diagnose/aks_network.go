@@ -171,7 +171,7 @@ func checkNetworkSettings(q *inquiry, n shownNetwork) []Finding {
 	return []Finding{f.warningIf(harmless || q.autoscaledNodesWork())}
 }
 
-// autoscaledNodesWork reports whether an autoscaler's nodes are there, and nothing is amiss with their network.
+// autoscaledNodesWork reports whether an autoscaler's nodes are there, and nothing is wrong with their network.
 func (q *inquiry) autoscaledNodesWork() bool {
 	some := len(q.NodeClaims) > 0 || slices.ContainsFunc(q.Nodes, func(n evidence.Node) bool { return n.Labels[v1.LabelNodePool] != "" })
 	return some && q.allNodesReady() && !q.has(noPodAddress) && !q.has(podsStuck) && !q.has(dnsFailing) && !q.has(cniFailing)

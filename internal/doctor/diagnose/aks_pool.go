@@ -56,7 +56,7 @@ func runningRefs(p akspool.Pool) []evidence.Ref {
 
 func reconcileFix(q *inquiry, pool string) Fix {
 	at := akspool.Locate(q.Facts)
-	return fix("Leave the VMs alone. Clear any quota shortfall or lock, then have AKS reconcile the cluster: joinery doctor --fix "+
+	return fix("Do not change the VMs. Clear any quota shortfall or lock, then have AKS reconcile the cluster: joinery doctor --fix "+
 		"does so, checks again and, if the pool is still missing, writes the request to Microsoft support, who alone can restore it.",
 		"joinery doctor --fix", shell("az resource update --ids %s", at.ID()), at.Pool("show", pool))
 }

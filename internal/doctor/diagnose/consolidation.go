@@ -66,7 +66,7 @@ func (q *inquiry) checkBudgetsOf(pool evidence.NodePool, due map[string]evidence
 			summary := fmt.Sprintf("The disruption budget of %s allows %d of %d nodes, and %d that are NotReady or being deleted use it up",
 				pool.Name, allowed, len(nodes), len(spent))
 			f := predicted(pool.Subject(), summary,
-				fix("Mend or delete the nodes that use up the budget, or raise it.", shell("kubectl describe node %s", spent[0].Name)),
+				fix("Fix or delete the nodes that use up the budget, or raise it.", shell("kubectl describe node %s", spent[0].Name)),
 				field.Ref(), spent[0].Condition("Ready"), waiting[0])
 			return lesser([]Finding{f}, q.live || q.troubleBeyond(notRemoved, nodeNotReady, nodeSilent))
 		}

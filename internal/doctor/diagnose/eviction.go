@@ -97,7 +97,7 @@ func pdbSubject(b evidence.PDB) string {
 }
 
 func loosenPDB(namespace, name string) Fix {
-	return fix("Let the budget allow one disruption: add a replica, mend the ones that are not ready, or set maxUnavailable: 1. "+
+	return fix("Let the budget allow one disruption: add a replica, fix the ones that are not ready, or set maxUnavailable: 1. "+
 		"A NodePool's terminationGracePeriod bounds how long any budget can hold a node.",
 		shell(`kubectl -n %s patch pdb %s --type merge -p '{"spec":{"minAvailable":null,"maxUnavailable":1}}'`,
 			cmp.Or(namespace, "NAMESPACE"), cmp.Or(name, "PDB")))

@@ -73,7 +73,7 @@ func checkAWSDenial(q *inquiry) []Finding {
 	if ms := q.controllerDenials(where(q.find(awsDenied), func(m match) bool { return !inBackground(m) })); len(ms) > 0 {
 		return q.reportAWSDenial(ms)
 	}
-	// A later launch does not show that these are mended.
+	// A later launch does not show that these are fixed.
 	ms := q.controllerDenials(where(q.ever(awsDenied), inBackground))
 	if len(ms) == 0 {
 		return nil

@@ -160,7 +160,7 @@ var poolNotReady = &symptom{
 }
 
 var notLaunched = &symptom{
-	summary: "Machines fail to launch",
+	summary: "Instances fail to launch",
 	state: func(q *inquiry, see seeFunc) {
 		for _, c := range q.NodeClaims {
 			cond := c.Status.Conditions.Get(v1.ConditionLaunched)

@@ -33,13 +33,13 @@ type patchOperation struct {
 }
 
 // releaseFinalizers removes the termination finalizer, and no other, from the subjects that are being deleted.
-func (m Mender) releaseFinalizers(ctx context.Context, subjects []string) ([]Change, error) {
-	if err := m.checkNoController(ctx); err != nil {
+func (f Fixer) releaseFinalizers(ctx context.Context, subjects []string) ([]Change, error) {
+	if err := f.checkNoController(ctx); err != nil {
 		return nil, fmt.Errorf("not removing finalizers: %w", err)
 	}
 	var changes []Change
 	for _, resource := range []schema.GroupVersionResource{nodes, nodeClaims} {
-		objects, err := m.list(ctx, resource, "")
+		objects, err := f.list(ctx, resource, "")
 		if err != nil {
 			return changes, err
 		}
@@ -51,7 +51,7 @@ func (m Mender) releaseFinalizers(ctx context.Context, subjects []string) ([]Cha
 			finalizer := fmt.Sprint("/metadata/finalizers/", i)
 			changes = append(changes, Change{
 				Subject: subjectOf(&object), Diff: []string{"- finalizer " + v1.Finalizer}, Warning: leftRunning(&object),
-				resource: resource, name: object.GetName(), guard: m.checkNoController, patchType: types.JSONPatchType,
+				resource: resource, name: object.GetName(), guard: f.checkNoController, patchType: types.JSONPatchType,
 				patch: []patchOperation{
 					{"test", "/metadata/uid", string(object.GetUID())},
 					{"test", finalizer, v1.Finalizer},
@@ -71,7 +71,7 @@ func leftRunning(object *unstructured.Unstructured) string {
 	if providerID == "" {
 		return ""
 	}
-	warning := fmt.Sprintf("Nothing will stop its machine, %s, if that still runs", path.Base(providerID))
+	warning := fmt.Sprintf("Nothing will terminate the instance %s if it is still running", path.Base(providerID))
 	if command := diagnose.TerminateCommand(providerID); command != "" {
 		warning += ": " + command
 	}
@@ -80,18 +80,18 @@ func leftRunning(object *unstructured.Unstructured) string {
 
 // checkNoController fails unless it can see that no controller runs or is about to.
 // The lease gives away one that runs outside the cluster.
-func (m Mender) checkNoController(ctx context.Context) error {
-	held, err := m.list(ctx, leases, "metadata.name="+diagnose.ControllerLease)
+func (f Fixer) checkNoController(ctx context.Context) error {
+	held, err := f.list(ctx, leases, "metadata.name="+diagnose.ControllerLease)
 	if err != nil {
 		return err
 	}
 	for _, lease := range held {
 		stamp, _, _ := unstructured.NestedString(lease.Object, "spec", "renewTime")
-		if renewed, err := time.Parse(time.RFC3339, stamp); err == nil && m.Now().Sub(renewed) < diagnose.LeaseLapse {
+		if renewed, err := time.Parse(time.RFC3339, stamp); err == nil && f.Now().Sub(renewed) < diagnose.LeaseLapse {
 			return fmt.Errorf("a controller renewed lease %s/%s at %s", lease.GetNamespace(), lease.GetName(), stamp)
 		}
 	}
-	all, err := m.list(ctx, deployments, "")
+	all, err := f.list(ctx, deployments, "")
 	if err != nil {
 		return err
 	}

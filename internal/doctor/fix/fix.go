@@ -34,40 +34,40 @@ type Change struct {
 	guard func(context.Context) error
 }
 
-// A Mender plans and makes changes in one cluster.
-type Mender struct {
+// A Fixer plans and makes changes in one cluster.
+type Fixer struct {
 	Client dynamic.Interface
 	Now    func() time.Time
 }
 
-// Plan returns the changes that would mend the result's findings, and why others that were considered are not safe.
-func (m Mender) Plan(ctx context.Context, result diagnose.Result) (changes []Change, refusals []error) {
+// Plan returns the changes that would fix the result's findings, and why others that were considered are not safe.
+func (f Fixer) Plan(ctx context.Context, result diagnose.Result) (changes []Change, refusals []error) {
 	add := func(planned []Change, err error) {
 		changes = append(changes, planned...)
 		if err != nil {
 			refusals = append(refusals, err)
 		}
 	}
-	for _, f := range result.Findings {
+	for _, finding := range result.Findings {
 		switch {
-		case f.Cause == cause.OrphanedFinalizer && f.Severity == diagnose.Error:
-			add(m.releaseFinalizers(ctx, f.Subjects))
-		case f.Cause == cause.CRDHelmOwnership:
-			add(m.adoptCRDs(ctx, f.Fix.HelmRelease))
+		case finding.Cause == cause.OrphanedFinalizer && finding.Severity == diagnose.Error:
+			add(f.releaseFinalizers(ctx, finding.Subjects))
+		case finding.Cause == cause.CRDHelmOwnership:
+			add(f.adoptCRDs(ctx, finding.Fix.HelmRelease))
 		}
 	}
-	add(m.revalidateClasses(ctx))
+	add(f.revalidateClasses(ctx))
 	return changes, refusals
 }
 
 // Apply makes a change.
-func (m Mender) Apply(ctx context.Context, c Change) error {
+func (f Fixer) Apply(ctx context.Context, c Change) error {
 	patch, err := json.Marshal(c.patch)
 	if err == nil && c.guard != nil {
 		err = c.guard(ctx)
 	}
 	if err == nil {
-		_, err = m.Client.Resource(c.resource).Patch(ctx, c.name, c.patchType, patch, metav1.PatchOptions{FieldManager: "joinery-doctor"})
+		_, err = f.Client.Resource(c.resource).Patch(ctx, c.name, c.patchType, patch, metav1.PatchOptions{FieldManager: "joinery-doctor"})
 	}
 	if err != nil && !apierrors.IsNotFound(err) {
 		return fmt.Errorf("changing %s: %w", c.Subject, err)
@@ -76,8 +76,8 @@ func (m Mender) Apply(ctx context.Context, c Change) error {
 }
 
 // list takes a kind that is not installed to have no objects.
-func (m Mender) list(ctx context.Context, resource schema.GroupVersionResource, fields string) ([]unstructured.Unstructured, error) {
-	list, err := m.Client.Resource(resource).List(ctx, metav1.ListOptions{FieldSelector: fields})
+func (f Fixer) list(ctx context.Context, resource schema.GroupVersionResource, fields string) ([]unstructured.Unstructured, error) {
+	list, err := f.Client.Resource(resource).List(ctx, metav1.ListOptions{FieldSelector: fields})
 	if apierrors.IsNotFound(err) {
 		return nil, nil
 	} else if err != nil {

@@ -30,14 +30,14 @@ const (
 
 // adoptCRDs gives Karpenter's CRDs to a Helm release. It takes none from another release:
 // uninstalling that one would still delete them, and with them every node.
-func (m Mender) adoptCRDs(ctx context.Context, release types.NamespacedName) ([]Change, error) {
+func (f Fixer) adoptCRDs(ctx context.Context, release types.NamespacedName) ([]Change, error) {
 	if release.Name == "" || release.Namespace == "" {
 		return nil, errors.New("not changing the CRDs: give doctor Helm's whole error, which names the release and its namespace")
 	}
 	var changes []Change
 	var refused error
 	for _, name := range diagnose.KarpenterCRDs {
-		found, err := m.list(ctx, crds, "metadata.name="+name)
+		found, err := f.list(ctx, crds, "metadata.name="+name)
 		if err != nil {
 			return nil, err
 		}
@@ -81,11 +81,11 @@ func diffKey(kind string, present map[string]string, key, wanted string) []strin
 }
 
 // revalidateClasses annotates each class whose validation failed: a controller caches that verdict until the
-// annotations change, however long ago the fault was mended. If it was not, the class only fails again.
-func (m Mender) revalidateClasses(ctx context.Context) ([]Change, error) {
+// annotations change, however long ago the fault was fixed. If it was not, the class only fails again.
+func (f Fixer) revalidateClasses(ctx context.Context) ([]Change, error) {
 	const key = "joinery.sh/revalidated-at"
-	classes, err := m.list(ctx, ec2NodeClasses, "")
-	now := m.Now().UTC().Format(time.RFC3339)
+	classes, err := f.list(ctx, ec2NodeClasses, "")
+	now := f.Now().UTC().Format(time.RFC3339)
 	var changes []Change
 	for _, class := range classes {
 		conditions, _, _ := unstructured.NestedSlice(class.Object, "status", "conditions")

@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// recent is how long a failure that has been mended is still mentioned.
-	recent   = 24 * time.Hour
+	// recent is how long a failure that has been fixed is still mentioned.
+	recent   = 24 * time.Hour // a round figure
 	maxNotes = 3
 )
 

@@ -15,8 +15,8 @@ import (
 const MaxSize = 64 << 20
 
 var (
-	errTooLarge = fmt.Errorf("it is past the limit of %d MiB of text in all", MaxSize>>20)
-	errTooDense = fmt.Errorf("it has more than %d million lines, commas and brackets", redact.MaxValues/1_000_000)
+	errTooLarge = fmt.Errorf("the file exceeds the limit of %d MiB of text in all", MaxSize>>20)
+	errTooDense = fmt.Errorf("the file has more than %d million lines, commas and brackets", redact.MaxValues/1_000_000)
 )
 
 // A Transcript is an unpack.Sink that keeps the text of each file. The zero value is ready to use.

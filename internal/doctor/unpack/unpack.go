@@ -16,7 +16,7 @@ import (
 	"strings"
 )
 
-// Limits on one archive, with all that it holds.
+// Limits on one archive, with all that it holds. They are round figures.
 const (
 	maxNesting  = 6 // a .tar.gz counts twice
 	maxFiles    = 200_000
@@ -83,7 +83,7 @@ func (w *walker) walk(source string, r io.Reader, depth int) {
 	case errors.Is(err, errTooDeep), errors.Is(err, errLargeZip):
 		w.sink.Refuse(source, err.Error())
 	case errors.Is(err, io.ErrUnexpectedEOF):
-		w.sink.Skip(source, "the file is cut short")
+		w.sink.Skip(source, "the file is truncated")
 	default:
 		w.sink.Skip(source, err.Error())
 	}

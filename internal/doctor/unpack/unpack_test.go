@@ -81,7 +81,7 @@ func TestInto(t *testing.T) {
 		"nested":    {zipOf("x.tgz", gz(tarOf("y.gz", gz("y"))), "__MACOSX/x", "junk"), recorder{"in/x.tgz/y.gz": "y"}},
 		"too deep":  {gz(gz(gz(gz(gz(gz(gz("x"))))))), recorder{"in": "refused: archives are nested too deeply"}},
 		"encrypted": {"age-encryption.org/v1\n", recorder{"in": "unread: the file is encrypted: run talosctl support again with --no-encryption"}},
-		"cut short": {long[:len(long)/2], recorder{"in/a": "first", "in/b": "unread: unexpected EOF", "in": "unread: the file is cut short"}},
+		"cut short": {long[:len(long)/2], recorder{"in/a": "first", "in/b": "unread: unexpected EOF", "in": "unread: the file is truncated"}},
 		"bomb": {
 			gz(strings.Repeat(gz(strings.Repeat("0", 1<<20)), 10_000)),
 			recorder{"in": "refused: the archive expands to more than 500 times its size or 32 GiB"},

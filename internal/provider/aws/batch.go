@@ -11,7 +11,7 @@ import (
 const (
 	batchSize = 200 // the most values that a filter takes
 	// batchGap spaces the calls, to leave most of EC2's rate limit to others.
-	batchGap = 100 * time.Millisecond
+	batchGap = 100 * time.Millisecond // a round figure
 )
 
 // batcher joins look-ups by id into one call, so that watching hundreds of instances terminate stays

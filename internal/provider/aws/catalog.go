@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	regionRefresh = 12 * time.Hour
+	regionRefresh = 12 * time.Hour // a round figure
 	forever       = 100 * 365 * 24 * time.Hour
 )
 
@@ -34,7 +34,7 @@ func (p *Provider) market(ctx context.Context, patience time.Duration) (market, 
 		return market{}, err
 	}
 	if err != nil {
-		p.opts.Log.Warn("could not refresh the instance types; the last known ones stand", "error", explain(err))
+		p.opts.Log.Warn("could not refresh the instance types; using the last known ones", "error", explain(err))
 	}
 	waitForPrices()
 	return market{region: r, onDemand: p.prices.onDemand.list.Load(), spot: p.prices.spot.list.Load()}, nil
@@ -57,7 +57,7 @@ func (r *resolver) resolveCatalog(ctx context.Context, pools []v1.NodePool) (*ca
 	})
 }
 
-// allowsDedicated reports whether a pool asks for dedicated tenancy. Other classes are spared twice the offerings.
+// allowsDedicated reports whether a pool asks for dedicated tenancy. Dedicated offerings double the catalogue, so other classes omit them.
 func allowsDedicated(pool v1.NodePool) bool {
 	template := pool.Spec.Template
 	return template.Metadata.Labels[awsv1.LabelTenancy] == awsv1.TenancyDedicated ||

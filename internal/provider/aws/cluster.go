@@ -13,7 +13,7 @@ import (
 	"github.com/joinery-sh/joinery/internal/provider/aws/userdata"
 )
 
-const clusterRefresh = 5 * time.Minute
+const clusterRefresh = 5 * time.Minute // a round figure
 
 // eksCluster is what EKS says of the cluster.
 type eksCluster struct {

@@ -37,7 +37,7 @@ type takeover struct {
 
 func takeoverOf(class *awsv1.EC2NodeClass) (t takeover) {
 	if text := class.Annotations[annotationTakeover]; text != "" {
-		_ = json.Unmarshal([]byte(text), &t) // one that does not parse is written afresh
+		_ = json.Unmarshal([]byte(text), &t) // one that does not parse is written again
 	}
 	return t
 }

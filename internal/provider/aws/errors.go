@@ -120,7 +120,7 @@ func isProfileLag(message string) bool {
 	return strings.Contains(message, "Invalid IAM Instance Profile")
 }
 
-// faultError is something wrong with a class, which its owner must mend. It becomes a False condition.
+// faultError is something wrong with a class, which its owner must fix. It becomes a False condition.
 type faultError struct {
 	reason, message string
 }

@@ -21,7 +21,7 @@ import (
 )
 
 const (
-	maxFleetTypes     = 60
+	maxFleetTypes     = 60 // a round figure
 	maxFleetTemplates = 50 // EC2's limit
 )
 

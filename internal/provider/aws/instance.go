@@ -173,7 +173,7 @@ func (p *Provider) Delete(ctx context.Context, providerID string) error {
 	case err != nil, instance.Terminating:
 		return err
 	case !owned:
-		return fmt.Errorf("%s lacks the tags of an instance launched for cluster %s, so it is left alone", providerID, p.opts.ClusterName)
+		return fmt.Errorf("%s lacks the tags of an instance launched for cluster %s, so Joinery does not change it", providerID, p.opts.ClusterName)
 	case !p.terminateRate.AllowN(p.now(), 1):
 		return nil // the caller asks again until the instance is gone
 	}

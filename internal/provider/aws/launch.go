@@ -24,7 +24,7 @@ import (
 
 const (
 	// consistencyLag is how long a new instance may be missing from EC2's answers.
-	consistencyLag = 5 * time.Minute
+	consistencyLag = 5 * time.Minute // a round figure
 	// attemptLife is how long an attempt that nobody comes back for is remembered.
 	attemptLife = time.Hour
 )
@@ -50,7 +50,7 @@ func (p *Provider) Create(ctx context.Context, req provider.LaunchRequest) (prov
 	l, wait := p.takeTurn(req)
 	if wait > 0 {
 		return provider.Instance{}, &provider.Error{Kind: provider.Throttled, Code: "WaitingForRateLimit", RetryAfter: wait,
-			Err: errors.New("waiting its turn under EC2's rate limit")}
+			Err: errors.New("waiting for EC2's rate limit")}
 	}
 	if l == nil {
 		l, err = p.prepare(ctx, class, req)

@@ -80,7 +80,7 @@ func TestFallbackInsideOneFleet(t *testing.T) {
 	}
 }
 
-func TestSpotDearerThanOnDemandIsLeftOut(t *testing.T) {
+func TestSpotMoreExpensiveThanOnDemandIsLeftOut(t *testing.T) {
 	t.Parallel()
 	b := newBed(t, func(s *awsmock.State) { s.SoldOut = failing("InsufficientInstanceCapacity", "m5.large") }).ready()
 	got := b.failure(b.request(1, b.choice("m5.large", "a", spot), b.choice("m5.large", "a", onDemand), b.choice("m5.4xlarge", "a", spot)))

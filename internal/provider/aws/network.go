@@ -162,7 +162,7 @@ func groupIDs(class *awsv1.EC2NodeClass) (ids []string) {
 }
 
 // fullFor is how long a subnet that had no address left is passed over.
-const fullFor = 3 * time.Minute
+const fullFor = 3 * time.Minute // a round figure
 
 // bestSubnets returns, by zone, the class's subnet with the most free addresses, leaving out those found full.
 func (p *Provider) bestSubnets(class *awsv1.EC2NodeClass) map[string]awsv1.Subnet {

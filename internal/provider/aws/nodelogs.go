@@ -13,7 +13,7 @@ const (
 	// nodeLogScript prints the end of the logs, since SSM returns only the first 24,000 characters.
 	nodeLogScript = "journalctl --no-pager -n 400 -u kubelet -u nodeadm-config -u nodeadm-run | tail -c 23000 | tail -n +2"
 	nodeLogWait   = time.Minute
-	nodeLogPoll   = 500 * time.Millisecond
+	nodeLogPoll   = 500 * time.Millisecond // a round figure
 )
 
 // NodeLogs fetches the end of the kubelet's and nodeadm's logs through SSM Run Command. Unlike the rest

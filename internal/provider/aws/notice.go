@@ -19,7 +19,7 @@ const (
 	pollSeconds = 20
 	healthEvery = time.Minute
 	// impairedFor is how long a status check must have failed before the instance is given up.
-	impairedFor = 2 * time.Minute
+	impairedFor = 2 * time.Minute // a round figure
 )
 
 // Notices returns what EC2's status checks say once a minute, and otherwise waits on the interruption queue.

@@ -23,11 +23,11 @@ import (
 )
 
 const (
-	onDemandRefresh = 12 * time.Hour
-	spotRefresh     = time.Hour
-	priceRetry      = 10 * time.Minute
-	// pricePatience is how long a resolution waits for prices. After that they go on loading behind it.
-	pricePatience = 10 * time.Second
+	onDemandRefresh = 12 * time.Hour   // a round figure
+	spotRefresh     = time.Hour        // a round figure
+	priceRetry      = 10 * time.Minute // a round figure
+	// pricePatience is how long a resolution waits for prices. After that they load in the background.
+	pricePatience = 10 * time.Second // a round figure
 )
 
 // priceList holds dollars an hour, by type for on-demand and by type and zone for spot. It is never changed.
@@ -86,7 +86,7 @@ func (p *Provider) refreshPrices(ctx context.Context, patience time.Duration) (w
 	loads := []priceLoad{p.prices.spot.refresh(ctx, p.now(), spotRefresh, func(ctx context.Context) map[priceKey]float64 {
 		prices, err := p.spotPrices(ctx, p.now())
 		if err != nil {
-			p.opts.Log.Warn("could not read spot prices; the last known ones, or on-demand prices, stand in", "error", explain(err))
+			p.opts.Log.Warn("could not read spot prices; using the last known ones, or else on-demand prices", "error", explain(err))
 		}
 		return prices
 	})}
@@ -94,7 +94,7 @@ func (p *Provider) refreshPrices(ctx context.Context, patience time.Duration) (w
 		loads = append(loads, p.prices.onDemand.refresh(ctx, p.now(), onDemandRefresh, func(ctx context.Context) map[priceKey]float64 {
 			prices, err := p.onDemandPrices(ctx)
 			if err != nil {
-				p.opts.Log.Warn("could not read on-demand prices; the last known or the built-in ones stand in",
+				p.opts.Log.Warn("could not read on-demand prices; using the last known ones, or else the built-in ones",
 					"cause", cause.PricingUnreachable, "fix", "in a network with no route to the Pricing API, set --isolated-vpc", "error", explain(err))
 			}
 			return prices

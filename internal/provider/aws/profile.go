@@ -16,11 +16,11 @@ import (
 )
 
 const (
-	profileRefresh = 15 * time.Minute
+	profileRefresh = 15 * time.Minute // a round figure
 	// profileGrace is how long a profile must have been unused before it is deleted.
 	profileGrace = time.Hour
 	// iamPatience bounds the calls to IAM that a class can do without. A private network may drop them.
-	iamPatience = 5 * time.Second
+	iamPatience = 5 * time.Second // a round figure
 )
 
 func (r *resolver) resolveProfile(ctx context.Context) error {
@@ -34,7 +34,7 @@ func (r *resolver) resolveProfile(ctx context.Context) error {
 	case err == nil:
 		r.class.Status.InstanceProfile = name
 	case !isRefusal(err) && !isFault(err) && r.wasTrue(awsv1.ConditionInstanceProfileReady):
-		return nil // while IAM does not answer, the last one stands, across a restart too
+		return nil // while IAM does not answer, the last one is kept, across a restart too
 	}
 	return err
 }

@@ -26,7 +26,7 @@ type Options struct {
 	ClusterEndpoint   string // EKS is asked if it is empty
 	ClusterCABundle   string // PEM, in base64; EKS is asked if it is empty
 	EKSControlPlane   bool   // take the cluster's version from EKS, not from the API server
-	IsolatedVPC       bool   // the Pricing API and IAM are out of reach
+	IsolatedVPC       bool   // the Pricing API and IAM cannot be reached
 	InterruptionQueue string
 	VMMemoryOverhead  float64
 	ReservedENIs      int

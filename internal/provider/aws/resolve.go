@@ -222,7 +222,7 @@ func (p *Provider) Release(ctx context.Context, nodeClass v1.NodeClass) error {
 	return nil
 }
 
-const sweepEvery = 10 * time.Minute
+const sweepEvery = 10 * time.Minute // a round figure
 
 // sweep removes what the class has stopped using. A failure costs nothing but the wait for the next one.
 func (r *resolver) sweep(ctx context.Context) {

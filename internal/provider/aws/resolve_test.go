@@ -203,7 +203,7 @@ func TestImageSelectors(t *testing.T) {
 
 func TestPrices(t *testing.T) {
 	t.Parallel()
-	dearer := func(s *awsmock.State) {
+	moreExpensive := func(s *awsmock.State) {
 		for i := range s.Types {
 			s.Types[i].Price *= 2
 		}
@@ -222,7 +222,7 @@ func TestPrices(t *testing.T) {
 		"no spot prices": {down: "DescribeSpotPriceHistory", onDemand: 2 * listed, spot: 2 * listed, source: "EC2 on-demand list prices in us-east-1"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			b := newBed(t, dearer)
+			b := newBed(t, moreExpensive)
 			b.options.IsolatedVPC = tt.isolated
 			b.restart()
 			b.cloud.Fail(awsmock.Fault{Action: tt.down, Times: -1, Status: 500, Code: "InternalError"})

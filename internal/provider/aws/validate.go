@@ -21,8 +21,8 @@ import (
 )
 
 // validationRefresh is how long a dry run that passed is trusted. One that failed is never remembered,
-// so a mended policy shows at the next resolution.
-const validationRefresh = 30 * time.Minute
+// so a corrected policy shows at the next resolution.
+const validationRefresh = 30 * time.Minute // a round figure
 
 const reasonDryRunFailed = "DryRunFailed" // after the name of the call
 
@@ -52,7 +52,7 @@ func (r *resolver) validate(ctx context.Context, b *boot) (*catalog.Catalog, err
 	}
 	trial, ok := r.trial(offered, pools)
 	if !ok {
-		return nil, faultf("NoInstanceTypes", "No instance type in the zones of the subnets suits the images and settings of the class")
+		return nil, faultf("NoInstanceTypes", "No instance type in the zones of the subnets matches the images and settings of the class")
 	}
 	if r.opts.DisableDryRun || r.opts.ReadOnly {
 		return offered, nil

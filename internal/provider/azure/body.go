@@ -107,7 +107,7 @@ func (p *Provider) userTags(spec *azurev1.AKSNodeClassSpec) map[string]*string {
 
 // retag gives a few of the class's running machines the tags that they lack. The rest follow on later calls.
 func (p *Provider) retag(ctx context.Context, class *azurev1.AKSNodeClass) {
-	const atOnce = 5
+	const atOnce = 5 // a round figure
 	wanted, machines, done := p.userTags(&class.Spec), p.machines.Last().byName, 0
 	for _, name := range slices.Sorted(maps.Keys(machines)) {
 		m := machines[name]

@@ -22,7 +22,7 @@ import (
 
 // allocationTime is how long a machine is watched for a refusal before it counts as launched. Azure refuses
 // capacity and quota early, and a node takes longer than this to register. A later refusal shows in List.
-const allocationTime = 40 * time.Second
+const allocationTime = 40 * time.Second // a round figure
 
 // machineName is the same for every repeat of an attempt, which is what makes Create idempotent.
 func machineName(claim *v1.NodeClaim, attempt int) string {
@@ -157,7 +157,7 @@ func (p *Provider) choose(ctx context.Context, name string, req provider.LaunchR
 	})
 	if len(choices) == 0 {
 		return catalog.Choice{}, &provider.Error{
-			Kind: provider.NoCapacity, Code: "InsufficientCapacity", Shortages: all, Err: errors.New("every size that fits was lately refused by Azure"),
+			Kind: provider.NoCapacity, Code: "InsufficientCapacity", Shortages: all, Err: errors.New("Azure recently refused every size that fits"),
 		}
 	}
 	choice, err := p.quota.reserve(name, choices, p.now())

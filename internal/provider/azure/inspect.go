@@ -187,11 +187,11 @@ func (c *Client) readActivity(ctx context.Context, nodeGroup string) Reading {
 		})...)
 	}
 	slices.SortStableFunc(entries, func(a, b activityRecord) int { return strings.Compare(b.EventTimestamp, a.EventTimestamp) })
-	failures, mended := []activityRecord{}, map[string]bool{}
+	failures, fixed := []activityRecord{}, map[string]bool{}
 	for _, e := range entries {
 		key := strings.ToLower(e.OperationName.Value + " " + e.ResourceID)
-		mended[key] = mended[key] || e.Status.Value == "Succeeded"
-		if e.Status.Value == "Failed" && !mended[key] && len(failures) < most {
+		fixed[key] = fixed[key] || e.Status.Value == "Succeeded"
+		if e.Status.Value == "Failed" && !fixed[key] && len(failures) < most {
 			failures = append(failures, e)
 		}
 	}

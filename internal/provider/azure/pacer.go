@@ -14,7 +14,7 @@ import (
 const (
 	burstCalls = 60
 	// keptForReads is left by launches, so that a wave of them cannot stop listings and deletions.
-	keptForReads = 10
+	keptForReads = 10 // a round figure
 )
 
 // A pacer keeps within AKS's limit, and after a 429 sends that service nothing for as long as it asked.

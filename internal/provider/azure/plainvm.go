@@ -42,7 +42,7 @@ func (p *Provider) vmInstance(vm armcompute.VirtualMachine) provider.Instance {
 	}
 }
 
-// listPlainVMs seldom asks again once there are none, since Joinery makes none. It takes a refusal for none too:
+// listPlainVMs rarely asks again once there are none, since Joinery makes none. It takes a refusal for none too:
 // only a cluster that Karpenter ran needs the right to read VMs.
 func (p *Provider) listPlainVMs(ctx context.Context) ([]provider.Instance, error) {
 	maxAge := p.opts.Poll

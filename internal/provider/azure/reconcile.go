@@ -43,7 +43,7 @@ func (c *Client) Reconcile(ctx context.Context, progress func(elapsed time.Durat
 		return false, plain(err)
 	}
 	if err := follow(ctx, poller, progress); err != nil {
-		return false, fmt.Errorf("it was started, but could not be followed: %w", err)
+		return false, fmt.Errorf("the reconcile started, but its progress could not be read: %w", err)
 	}
 	_, err = poller.Result(ctx)
 	return true, plain(err)

@@ -222,5 +222,5 @@ func Catalog(ctx context.Context, client *Client, class *azurev1.AKSNodeClass, o
 	if c := p.catalog(class); c != nil {
 		return c, nil
 	}
-	return nil, fmt.Errorf("no size in %s suits the class", cluster.region)
+	return nil, fmt.Errorf("no size in %s matches the class", cluster.region)
 }

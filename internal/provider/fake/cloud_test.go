@@ -42,7 +42,7 @@ func TestALaunchFallsBackAndSaysWhatWasSoldOut(t *testing.T) {
 	}
 }
 
-func TestMendingHealsOnlyWhatIsOutsideTheMachine(t *testing.T) {
+func TestAFixHealsOnlyWhatIsOutsideTheMachine(t *testing.T) {
 	for id, heals := range map[cause.ID]bool{cause.APIServerUnreachable: true, cause.SwapEnabled: false} {
 		r := newRig()
 		r.inject(t, fake.Fault{Cause: id})
@@ -52,10 +52,10 @@ func TestMendingHealsOnlyWhatIsOutsideTheMachine(t *testing.T) {
 		if err != nil || !strings.Contains(string(console[0].Text), "kubelet[1742]: E") || r.Machines()[0].Joined(r.now()) {
 			t.Errorf("%s: the machine joined or shows no error: %q, %v", id, console, err)
 		}
-		r.Mend(id)
+		r.Fix(id)
 		r.wait(time.Minute)
 		if got := r.Machines()[0].Joined(r.now()); got != heals {
-			t.Errorf("%s: joined after mending: %t, want %t", id, got, heals)
+			t.Errorf("%s: joined after the fix: %t, want %t", id, got, heals)
 		}
 	}
 }

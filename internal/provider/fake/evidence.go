@@ -27,7 +27,7 @@ const (
 // defect is how a fault shows on a machine. It never names its cause: that is for the rules to find.
 type defect struct {
 	stops    stage
-	heals    bool              // the kubelet keeps trying, and gets through once the fault is mended
+	heals    bool              // the kubelet keeps trying, and gets through once the fault is fixed
 	boot     string            // what is on the console before the kubelet starts
 	kubelet  string            // what it logs, as "FILE:LINE] MESSAGE"
 	labels   map[string]string // on the Node

@@ -99,7 +99,7 @@ func (f Fault) covers(m *Machine) bool {
 		matches(f.CapacityType, m.Labels[v1.LabelCapacityType])
 }
 
-// Inject starts a fault. Machines that are running already are spared.
+// Inject starts a fault. Machines that are already running are not affected.
 func (c *Cloud) Inject(f Fault) error {
 	if err := f.Validate(); err != nil {
 		return err
@@ -110,9 +110,9 @@ func (c *Cloud) Inject(f Fault) error {
 	return nil
 }
 
-// Mend ends the faults with this cause, or all faults if it is empty. A machine that was only kept out
+// Fix ends the faults with this cause, or all faults if it is empty. A machine that was only kept out
 // by its surroundings then joins; one that booted with the fault stays broken.
-func (c *Cloud) Mend(id cause.ID) {
+func (c *Cloud) Fix(id cause.ID) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.faults = slices.DeleteFunc(c.faults, func(f Fault) bool { return id == "" || f.Cause == id })

@@ -111,7 +111,7 @@ func (t *trial) addTeam() error {
 	}
 	t.Run(20 * time.Minute)
 	t.logf("remove the team")
-	t.Cloud.Mend("")
+	t.Cloud.Fix("")
 	must(t.Delete("deployment/team"))
 	must(t.Delete("nodepool/team"))
 	t.harmTeam(t.Cloud.Kill)

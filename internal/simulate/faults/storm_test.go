@@ -90,7 +90,7 @@ func (t *trial) upsetCloud() {
 	t.After(time.Duration(1+t.random.IntN(6))*time.Minute, func() {
 		if t.Elapsed() < storm {
 			t.logf("mend %s", f.Cause)
-			t.Cloud.Mend(f.Cause)
+			t.Cloud.Fix(f.Cause)
 		}
 	})
 }

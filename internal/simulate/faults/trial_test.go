@@ -76,7 +76,7 @@ func (t *trial) run() error {
 
 	t.logf("the faults stop")
 	t.SetChaos(simulate.Chaos{})
-	t.Cloud.Mend("")
+	t.Cloud.Fix("")
 	if t.oneIn(2) {
 		t.Run(backOff)
 		if err := t.episode(); err != nil {
@@ -105,7 +105,7 @@ func (t *trial) run() error {
 // clearTheWay lifts what users may rightly block a drain with, or keep a cluster busy with, for ever.
 func (t *trial) clearTheWay() {
 	t.logf("the obstacles are removed")
-	t.Cloud.Mend("")
+	t.Cloud.Fix("")
 	t.ForbidPodPatches(false)
 	t.editMain(func(pool *v1.NodePool) { pool.Spec.Template.Spec.ExpireAfter = "720h" })
 	for _, name := range t.obstacles {
@@ -131,7 +131,7 @@ func (t *trial) outliveBrokenPool() error {
 		return fmt.Errorf("a broken pool holds up the others: %q", t.Unsettled())
 	}
 	t.logf("mend the pool")
-	t.Cloud.Mend("")
+	t.Cloud.Fix("")
 	return nil
 }
 

@@ -250,7 +250,7 @@ func (r *recorder) take(step manifest.Step) error {
 		if id == "all" {
 			id = ""
 		}
-		r.Cloud.Mend(id)
+		r.Cloud.Fix(id)
 		did = append(did, "mend "+step.Mend)
 	}
 	if f := step.Inject; f != nil {

@@ -32,7 +32,7 @@ func TestSmokeNodesTurnReadyDespiteAWrongDataplane(t *testing.T) {
 	if node.Labels[azurev1.AKSLabelDataplane] != "" || node.Labels[azurev1.LabelPlacementScope] != azurev1.ScopeZonal {
 		t.Errorf("the node has the labels %v", node.Labels)
 	}
-	expect(t, w.joinery(t, "doctor", "--provider", "azure").Run(t), 0, "No fault shows", "joinery Machines machines")
+	expect(t, w.joinery(t, "doctor", "--provider", "azure").Run(t), 0, "No fault was found", "joinery Machines machines")
 	w.scaleDown(t, controller)
 }
 

@@ -83,8 +83,8 @@ export function headline(answer) {
   if (!answer.recognised) return "Nothing here was recognised. Try the output of kubectl describe, or a kubelet’s or controller’s log.";
   return {
     diagnosed: "Found the cause.",
-    undetermined: "A fault shows, but not its cause. Paste more to settle it.",
-    healthy: "No fault shows in this evidence.",
+    undetermined: "A fault was found, but not its cause. Paste more evidence.",
+    healthy: "No fault was found in this evidence.",
   }[answer.verdict];
 }
 

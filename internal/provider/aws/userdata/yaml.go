@@ -29,7 +29,7 @@ func parseYAML(text []byte) ([]*yaml.Node, error) {
 			return docs, nil
 		}
 		if alias := aliases.Spend(&doc); err == nil && alias != nil {
-			return nil, fmt.Errorf("by line %d its aliases stand for more than %d values or %d bytes", alias.Line, maxAliasValues, maxAliasBytes)
+			return nil, fmt.Errorf("by line %d its aliases expand to more than %d values or %d bytes", alias.Line, maxAliasValues, maxAliasBytes)
 		}
 		var plain any
 		if err == nil {
