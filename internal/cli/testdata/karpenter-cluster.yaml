@@ -72,6 +72,7 @@ items:
   kind: Pod
   metadata: {name: ledger, namespace: shop, labels: {app: ledger}}
   spec: {nodeName: node-b, containers: [{name: main, resources: {requests: {cpu: 1500m, memory: 6Gi}}}]}
+  status: {phase: Running, conditions: [{type: Ready, status: "True"}]}
 - apiVersion: karpenter.sh/v1
   kind: NodeClaim
   metadata:
