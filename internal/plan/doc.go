@@ -22,7 +22,7 @@
 //     and the first bit is the cheapest match. Each offer gets its charges against the allowances of package supply.
 //  2. Group (group.go). Demand is sorted into podGroups. Those with topology rules go first, and then the largest.
 //  3. Seat (seat.go). Pods take the seats that earlier plans left for them.
-//  4. Place (run.go). Each group tries existing nodes. The pods left over become purchases, each in a domain that its
+//  4. Place (place.go). Each group tries existing nodes. The pods left over become purchases, each in a domain that its
 //     topology rules allow. A group that is stuck moves to its next relaxation.
 //  5. Buy (buy.go). Package pack turns purchases into bins, heaviest pool first. If an allowance runs out, the pods go
 //     back to stage 4. Pods with an affinity by hostname skip the packer, and fill bins one by one (bin.go).
