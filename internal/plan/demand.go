@@ -43,8 +43,12 @@ func DemandOf(s *cluster.Snapshot) []Demand {
 	return all
 }
 
+// usualPodsPerNode sizes the demand of a what-if in one allocation. It is the kubelet's default for maxPods.
+const usualPodsPerNode = 110
+
 // appendDemand adds one Demand for each row of pods with the same source, owner and shape. It keeps the pods' order.
 func appendDemand(all []Demand, pods []*cluster.Pod) []Demand {
+	all = slices.Grow(all, min(len(pods), usualPodsPerNode))
 	start := 0
 	for i, pod := range pods {
 		d := Demand{Source: SourcePending, Owner: Owner{"Pod", pod.Namespace, pod.Name}, Shape: pod.Shape}

@@ -345,36 +345,26 @@ func (e *explainer) describe(pf poolFailure) Refusal {
 		return e.cached(pf, e.describeEmptyPool)
 	case wrongLabels:
 		return e.cached(pf, e.describeLabels)
-	}
-	pf = e.withNearest(pf)
-	switch pf.obstacle {
-	case lacksResource, tooSmall:
-		return e.describeSize(pf)
-	case untolerated:
-		return e.describeTaint(pf)
-	case daemonOverhead:
-		return e.describeOverhead(pf)
-	case daemonConflict:
-		return e.describeClash(pf)
-	case wrongZone:
-		return e.describeVolumeZone(pf)
-	case tooFewDisks:
-		return e.describeAttachments(pf)
+	case notLaunching, notReady:
+		return *pf.pool.closed
 	case unpriced:
 		return Refusal{
 			Cause:   cause.NoInstanceTypeFits,
 			Message: "the price of what pool " + pf.pool.pool.Name + " offers the pod is not known",
 			Fix:     "Let the controller read the cloud's prices, or give a catalogue that has them",
 		}
-	case wrongDomain:
-		return e.describeTopology(pf)
-	case soldOut:
-		return e.describeShortage(pf)
-	case belowMinValues:
-		return e.describeMinValues(pf)
-	case overAllowance:
-		return e.describeAllowance(pf)
-	default:
-		return *pf.pool.closed
 	}
+	return [...]func(*explainer, poolFailure) Refusal{
+		lacksResource:  (*explainer).describeSize,
+		untolerated:    (*explainer).describeTaint,
+		tooSmall:       (*explainer).describeSize,
+		daemonOverhead: (*explainer).describeOverhead,
+		daemonConflict: (*explainer).describeClash,
+		wrongZone:      (*explainer).describeVolumeZone,
+		tooFewDisks:    (*explainer).describeAttachments,
+		wrongDomain:    (*explainer).describeTopology,
+		soldOut:        (*explainer).describeShortage,
+		belowMinValues: (*explainer).describeMinValues,
+		overAllowance:  (*explainer).describeAllowance,
+	}[pf.obstacle](e, e.withNearest(pf))
 }

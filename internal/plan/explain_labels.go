@@ -335,10 +335,3 @@ func list(items []string) string {
 	}
 	return strings.Join(items, ", ")
 }
-
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}

@@ -36,9 +36,9 @@ func measure(name corev1.ResourceName, amount int64) string {
 	case corev1.ResourceCPU:
 		return figure(name, amount) + " CPU"
 	case corev1.ResourcePods:
-		return count(int(amount), "pod")
+		return english.Count(int(amount), "pod")
 	case v1.ResourceNodes:
-		return count(int(amount), "node")
+		return english.Count(int(amount), "node")
 	}
 	return figure(name, amount) + " " + string(name)
 }
@@ -235,7 +235,7 @@ func (e *explainer) describeAttachments(pf poolFailure) Refusal {
 	return Refusal{
 		Cause: cause.VolumeAttachLimit,
 		Message: fmt.Sprintf("the pod has %s of %s, but %s, the best that pool %s offers it, attaches %d",
-			count(int(e.group.alone[dim]), "volume"), e.r.p.dims.drivers[dim-len(e.r.p.dims.resources)], o.Type.Name, pf.pool.pool.Name, o.room[dim]),
+			english.Count(int(e.group.alone[dim]), "volume"), e.r.p.dims.drivers[dim-len(e.r.p.dims.resources)], o.Type.Name, pf.pool.pool.Name, o.room[dim]),
 		Fix: e.largerType(pf.pool, o, "mount fewer volumes"),
 	}
 }

@@ -6,6 +6,7 @@ import (
 
 	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/cluster"
+	"github.com/joinery-sh/joinery/internal/english"
 )
 
 // The packer's search takes a fixed number of steps, and a few more for each pod up to a point: a larger plan
@@ -60,7 +61,7 @@ func Static(s *cluster.Snapshot, pool *v1.NodePool, n int, opts Options) ([]Laun
 	}
 	var err error
 	if len(r.bins) < n {
-		err = fmt.Errorf("%d of %s can be launched: %s", len(r.bins), count(n, "node"), r.explainEmpty(need).Message)
+		err = fmt.Errorf("%d of %s can be launched: %s", len(r.bins), english.Count(n, "node"), r.explainEmpty(need).Message)
 	}
 	return r.result().Launches, err
 }

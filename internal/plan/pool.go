@@ -12,6 +12,7 @@ import (
 	"github.com/joinery-sh/joinery/internal/cause"
 	"github.com/joinery-sh/joinery/internal/cluster"
 	"github.com/joinery-sh/joinery/internal/constraint"
+	"github.com/joinery-sh/joinery/internal/english"
 	"github.com/joinery-sh/joinery/internal/plan/supply"
 )
 
@@ -49,7 +50,7 @@ func poolVariants(s *cluster.Snapshot) []*poolVariant {
 		if variants[i].closed == nil && pool.Spec.Replicas != nil {
 			variants[i].closed = &Refusal{
 				Cause:   cause.PoolLimitReached,
-				Message: fmt.Sprintf("pool %s is static: it keeps %s, whatever is pending", pool.Name, count(int(*pool.Spec.Replicas), "node")),
+				Message: fmt.Sprintf("pool %s is static: it keeps %s, whatever is pending", pool.Name, english.Count(int(*pool.Spec.Replicas), "node")),
 				Fix:     fmt.Sprintf("Raise spec.replicas of NodePool %s, or add a pool without replicas", pool.Name),
 			}
 		}

@@ -19,7 +19,7 @@ import (
 	"github.com/joinery-sh/joinery/internal/provider/aws/ec2list"
 )
 
-var stockCatalog = sync.OnceValue(func() *catalog.Catalog { return ec2list.Catalog(nil, nil) })
+var builtInCatalog = sync.OnceValue(func() *catalog.Catalog { return ec2list.Catalog(nil, nil) })
 
 // typesMeeting returns the instance types that meet the requirements on a type's own labels: from
 // the built-in list for EC2, and from the nodes in the evidence, which know better.
@@ -38,7 +38,7 @@ func (q *inquiry) typesMeeting(requirements constraint.Requirements) []*catalog.
 	own := where(requirements, func(r constraint.Requirement) bool {
 		return strings.HasPrefix(r.Key, "karpenter.k8s.aws/instance-") || r.Key == corev1.LabelArchStable || r.Key == corev1.LabelInstanceTypeStable
 	})
-	for _, t := range stockCatalog().InstanceTypes {
+	for _, t := range builtInCatalog().InstanceTypes {
 		label := func(key string) (string, bool) {
 			if key == corev1.LabelInstanceTypeStable {
 				return t.Name, true

@@ -158,7 +158,7 @@ func (q *inquiry) refuseByPlanner(demands []demand, known plan.Partial) []Findin
 		if slices.ContainsFunc(q.namedTypes(p), func(name string) bool { _, listed := ec2Type(name); return !listed }) {
 			return nil // newer than the list
 		}
-		types := stockCatalog()
+		types := builtInCatalog()
 		if class, ok := q.classOf(p); ok {
 			var full awsv1.EC2NodeClass
 			class.Doc().Get("spec").Decode(&full.Spec)
