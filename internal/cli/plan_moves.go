@@ -10,6 +10,7 @@ import (
 	"github.com/joinery-sh/joinery/internal/catalog"
 	"github.com/joinery-sh/joinery/internal/cluster"
 	"github.com/joinery-sh/joinery/internal/disrupt"
+	"github.com/joinery-sh/joinery/internal/disrupt/search"
 	"github.com/joinery-sh/joinery/internal/plan"
 	"github.com/joinery-sh/joinery/internal/report"
 )
@@ -24,7 +25,7 @@ func (l *loaded) fleet(in disrupt.Input) *report.Fleet {
 	if slices.ContainsFunc(l.snapshot.Hosts, unclaimed) {
 		l.Assume("Some nodes of a pool have no NodeClaim here, and are left as they are. A dump needs nodeclaims too.")
 	}
-	forecast := disrupt.Preview(in)
+	forecast := search.Preview(in)
 	if forecast.Nodes == 0 {
 		return nil
 	}
@@ -41,9 +42,9 @@ func (l *loaded) fleet(in disrupt.Input) *report.Fleet {
 		l.Assume("The search for moves stopped at its limit, so more may be possible.")
 	}
 	fleet := report.NewFleet(forecast)
-	if recent, generation := disrupt.AtSameGeneration(in.Snapshot); generation > 0 && len(forecast.Moves) > 0 {
+	if recent, generation := search.AtSameGeneration(in.Snapshot); generation > 0 && len(forecast.Moves) > 0 {
 		in.Snapshot = recent
-		fleet.SameGeneration = report.NewSameGeneration(generation, disrupt.Preview(in))
+		fleet.SameGeneration = report.NewSameGeneration(generation, search.Preview(in))
 	}
 	return fleet
 }

@@ -32,7 +32,7 @@ func planTakeover(cmd *cobra.Command, source *source, l *loaded, output string) 
 		return errors.New("--takeover has no HTML report; use text or json")
 	}
 	printProblems(cmd, l.Problems)
-	predicted := disrupt.ForeseeTakeover(source.disruptionInput(l))
+	predicted := disrupt.PreviewTakeover(source.disruptionInput(l))
 	if predicted.Adopted == 0 {
 		l.Assume("There are no NodeClaims here. A dump needs nodeclaims, nodepools, nodes and the node classes.")
 	}

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/joinery-sh/joinery/internal/cluster"
-	"github.com/joinery-sh/joinery/internal/disrupt"
+	"github.com/joinery-sh/joinery/internal/disrupt/search"
 	"github.com/joinery-sh/joinery/internal/english"
 	"github.com/joinery-sh/joinery/internal/report"
 )
@@ -26,7 +26,7 @@ func whyNode(cmd *cobra.Command, source *source, name, output string) error {
 	if err != nil {
 		return whyFailed(cmd, source, name, output, err)
 	}
-	view := report.NewWhyNode(l.snapshot, host, disrupt.Explain(source.disruptionInput(l), host), l.Caveats)
+	view := report.NewWhyNode(l.snapshot, host, search.Explain(source.disruptionInput(l), host), l.Caveats)
 	if output == "json" {
 		err = report.JSON(cmd.OutOrStdout(), view)
 	} else {

@@ -22,7 +22,7 @@ import (
 
 	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/cluster"
-	"github.com/joinery-sh/joinery/internal/disrupt"
+	"github.com/joinery-sh/joinery/internal/disrupt/search"
 	"github.com/joinery-sh/joinery/internal/loop"
 )
 
@@ -236,7 +236,7 @@ type view struct {
 	snapshot   *cluster.Snapshot
 	outlook    loop.Outlook
 	allowances []loop.Allowance
-	forecast   disrupt.Forecast
+	forecast   search.Forecast
 }
 
 // view asks the loop for its state. It reports false if the loop is not running, or is too busy to answer.

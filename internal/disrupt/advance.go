@@ -15,11 +15,12 @@ import (
 )
 
 const (
-	// lateBinding lets a pod that kube-scheduler was placing as the node was closed show up.
-	// It counts from the taint, whose time is rounded up to the second.
+	// lateBinding is how long a drain waits after the disrupted taint, so that a pod which kube-scheduler was binding
+	// at that moment is seen. The taint's time is rounded up to the second. The value was chosen by hand.
 	lateBinding = 2 * time.Second
-	// patience is how long a move whose replacements are ready waits for a PDB or a pod's successor.
-	patience = 10 * time.Minute
+	// drainStartTimeout is how long a move whose replacements are ready waits for a PDB or a pod's successor. It is a
+	// round figure.
+	drainStartTimeout = 10 * time.Minute
 )
 
 // Progress is the next step of a move that is under way.
@@ -32,7 +33,7 @@ type Progress struct {
 	Actions             []action.Action
 	Wake                time.Time // when a Waiting move may go on although nothing has changed
 
-	cramped bool // it was cancelled for want of room
+	lostRoom bool // the move was cancelled because its pods no longer had room
 	// withoutSuccessor is the pod whose successor made it fail, and successorFault says how.
 	withoutSuccessor *cluster.Pod
 	successorFault   string
@@ -44,13 +45,13 @@ type Stage int
 // The stages.
 const (
 	Waiting   Stage = iota
-	Prepared        // all is ready: have Confirm check the room, then call Drain or Cancel
+	Prepared        // all is ready: have search.CheckRoom check the room, then call Drain or Cancel
 	Draining        // the actions delete the old claims
 	Cancelled       // the actions undo the move, which is no longer wanted
 	Failed          // the actions undo the move, which went wrong
 )
 
-// Key tells the move from others.
+// Key identifies the move.
 func (p Progress) Key() string {
 	return p.Hosts[0].Name() + "@" + since(p.Hosts[0], v1.ConditionDisruptionReason).UTC().Format(time.RFC3339)
 }
@@ -66,7 +67,7 @@ func (v *View) Advance() []Progress {
 		}
 		r, ok := recordOf(h)
 		if !ok {
-			steps = append(steps, Progress{Hosts: []*cluster.Host{h}, Stage: Cancelled, Why: "it is part of no move", Actions: unmark(h)})
+			steps = append(steps, Progress{Hosts: []*cluster.Host{h}, Stage: Cancelled, Why: "the node is part of no move", Actions: unmark(h)})
 			continue
 		}
 		step := v.advance(h, r)
@@ -78,7 +79,8 @@ func (v *View) Advance() []Progress {
 	return steps
 }
 
-// mayBeLeaving also counts a move's annotation. It is written before the condition, whose write may have taken effect unseen.
+// mayBeLeaving is Leaving, but also counts a move's annotation. The annotation is written first, and the write of the
+// condition may have succeeded although no snapshot shows it yet.
 func mayBeLeaving(h *cluster.Host) bool {
 	return h.Leaving() || h.Claim.Annotations[v1.AnnotationMove] != ""
 }
@@ -89,7 +91,10 @@ func marked(h *cluster.Host) bool {
 
 // unmark takes the condition away last, so that budgets count the node for as long as it is closed.
 func unmark(h *cluster.Host) []action.Action {
-	actions := append(Reattach(h), taint(h, v1.DisruptedTaint(), false)...)
+	actions := Reattach(h)
+	if write, needed := setTaint(h, v1.DisruptedTaint(), false); needed {
+		actions = append(actions, write)
+	}
 	if mayBeLeaving(h) {
 		claim := h.Claim.DeepCopy()
 		delete(claim.Annotations, v1.AnnotationMove)
@@ -99,16 +104,17 @@ func unmark(h *cluster.Host) []action.Action {
 	return actions
 }
 
-func (v *View) advance(leader *cluster.Host, r record) Progress {
+// advance returns the next step of the move that r describes. leader is any one of its hosts.
+func (v *View) advance(leader *cluster.Host, r moveRecord) Progress {
 	p := Progress{Reason: v1.DisruptionReason(leader.Claim.Status.Conditions.Get(v1.ConditionDisruptionReason).Reason)}
-	whole := true
+	allMarked := true
 	for _, name := range r.Hosts {
 		switch h := v.s.Host(name); {
 		case h == nil || h.Claim == nil || h.Deleting():
 		case h.Leaving() && h.Claim.Annotations[v1.AnnotationMove] == leader.Claim.Annotations[v1.AnnotationMove]:
 			p.Hosts = append(p.Hosts, h)
 		default:
-			whole = false
+			allMarked = false
 		}
 	}
 	for _, name := range r.Replacements {
@@ -116,8 +122,8 @@ func (v *View) advance(leader *cluster.Host, r record) Progress {
 			p.Replacements = append(p.Replacements, h)
 		}
 	}
-	if !whole {
-		return v.undo(p, Cancelled, "it was only partly begun")
+	if !allMarked {
+		return v.undo(p, Cancelled, "the move was only partly begun")
 	}
 	if len(p.Replacements) < len(r.Replacements) {
 		return v.undo(p, Failed, "a replacement could not be launched")
@@ -129,9 +135,11 @@ func (v *View) advance(leader *cluster.Host, r record) Progress {
 		return v.undo(p, Cancelled, why)
 	}
 	for _, h := range p.Hosts {
-		closing := v1.DisruptedTaint()
-		closing.TimeAdded = new(metav1.NewTime(v.s.Now.Add(time.Second - 1).Truncate(time.Second)))
-		p.Actions = append(p.Actions, taint(h, closing, true)...)
+		disrupted := v1.DisruptedTaint()
+		disrupted.TimeAdded = new(metav1.NewTime(v.s.Now.Add(time.Second - 1).Truncate(time.Second)))
+		if write, needed := setTaint(h, disrupted, true); needed {
+			p.Actions = append(p.Actions, write)
+		}
 	}
 	if len(p.Actions) > 0 {
 		p.Why = "the node is being closed to new pods"
@@ -140,11 +148,12 @@ func (v *View) advance(leader *cluster.Host, r record) Progress {
 	return v.await(p, r)
 }
 
-// fail undoes a move whose replacement has not joined, once its pool has recorded what that means for a rollout.
+// fail undoes a move whose replacement has not joined. If that stops a rollout, it first waits until the pool has
+// recorded the stop.
 func (v *View) fail(p Progress, replacement *cluster.Host) Progress {
-	p.Why = fmt.Sprintf("its replacement %s did not join: %s", replacement.Name(), joinFailure(replacement))
-	if pool := v.poolOf(replacement); pool != nil && pool.DeletionTimestamp == nil &&
-		v.rolloutOf(pool).stop != nil && pool.Annotations[v1.AnnotationRolloutStopped] == "" {
+	p.Why = fmt.Sprintf("replacement %s did not join: %s", replacement.Name(), joinFailure(replacement))
+	if pool := v.policy.PoolOf(replacement); pool != nil && pool.DeletionTimestamp == nil &&
+		pool.rollout().stop != nil && pool.Annotations[v1.AnnotationRolloutStopped] == "" {
 		return p
 	}
 	return v.undo(p, Failed, p.Why)
@@ -153,21 +162,21 @@ func (v *View) fail(p Progress, replacement *cluster.Host) Progress {
 // obsolete says why a move should no longer be made, or returns "".
 func (v *View) obsolete(p Progress) string {
 	for _, h := range p.Hosts {
-		pool := v.poolOf(h)
+		pool := v.policy.PoolOf(h)
 		switch {
 		case pool == nil || h.Node == nil:
-			return "its pool or its Node is gone"
+			return "the pool or the Node no longer exists"
 		case p.Reason == v1.ReasonEmpty && !h.Empty():
 			return "a pod has arrived on " + h.Name()
-		case p.Reason == v1.ReasonDrifted && !drifted(h):
+		case p.Reason == v1.ReasonDrifted && !Drifted(h):
 			return h.Name() + " is no longer drifted"
-		case v.limit(pool, p.Reason).nodes == 0:
-			return v.overBudget(pool, p.Reason)
+		case pool.BudgetNodes(p.Reason) == 0:
+			return pool.overBudget(p.Reason)
 		}
-		if b, found := v.policyBlocker(h, p.Reason); found {
+		if b, found := v.policy.policyBlocker(h, p.Reason); found {
 			return b.Message
 		}
-		for b := range v.protections(h, p.Reason) {
+		for b := range v.policy.protections(h, p.Reason) {
 			if b.Kind == BlockedByDoNotDisrupt {
 				return b.Message
 			}
@@ -176,52 +185,53 @@ func (v *View) obsolete(p Progress) string {
 	return ""
 }
 
-// await holds a closed move until its replacements, its PDBs and its pods' successors are ready.
-func (v *View) await(p Progress, r record) Progress {
+// await holds a closed move until replacements, its PDBs and its pods' successors are ready.
+func (v *View) await(p Progress, r moveRecord) Progress {
 	closedAt := closedAt(p.Hosts)
 	readyAt := closedAt
-	var hitch string
+	var waitingFor string
 	for _, h := range p.Replacements {
 		if !h.Initialized() || !h.Claim.Status.Conditions.IsTrue(v1.ConditionInitialized) {
-			p.Why = "its replacement " + h.Name() + " is starting"
+			p.Why = "replacement " + h.Name() + " is starting"
 			return p
 		}
 		readyAt = latest(readyAt, since(h, v1.ConditionInitialized))
 		if !h.Ready() || h.Node.Spec.Unschedulable {
-			hitch = "its replacement " + h.Name() + " is not Ready, or is cordoned"
+			waitingFor = "replacement " + h.Name() + " is not Ready, or is cordoned"
 		}
 		if t, found := join.BlockingTaint(h, movable(p.Hosts...)); found {
-			hitch = "its replacement " + h.Name() + " has the taint " + t.ToString()
+			waitingFor = "replacement " + h.Name() + " has the taint " + t.ToString()
 		}
 	}
 	for _, h := range p.Hosts {
-		if b, found := first(v.protections(h, p.Reason)); found {
-			hitch = b.Message
+		if b, found := first(v.policy.protections(h, p.Reason)); found {
+			waitingFor = b.Message
 		}
 	}
 	if why := v.drainsOverBudget(p); why != "" {
-		hitch = why
+		waitingFor = why
 	}
-	if pod := v.uncovered(p.Hosts); pod != nil {
-		hitch = "the successor of pod " + podName(pod) + " is not Ready"
-		if v.successorHasReturned(pod, p.Hosts) {
+	late := v.s.Now.Sub(readyAt) > drainStartTimeout
+	if pod := v.policy.successors.awaited(p.Hosts); pod != nil {
+		waitingFor = "the successor of pod " + podName(pod) + " is not Ready"
+		if v.policy.successors.boundToLeavingHost(pod, p.Hosts) {
 			p.withoutSuccessor, p.successorFault = pod, successorReturned
-			return v.undo(p, Failed, "the successor of pod "+podName(pod)+" was put on a node that was to go")
+			return v.undo(p, Failed, "the successor of pod "+podName(pod)+" was put on a node that the move removes")
 		}
-		if v.s.Now.Sub(readyAt) > patience {
+		if late {
 			p.withoutSuccessor, p.successorFault = pod, successorLate
 		}
 	}
-	switch late := v.s.Now.Sub(readyAt) > patience; {
-	case hitch != "" && late:
-		return v.undo(p, Failed, fmt.Sprintf("after %s, %s", patience, hitch))
-	case late && len(v.detachLast(p.Hosts)) > 0:
-		return v.undo(p, Failed, fmt.Sprintf("after %s, a pod with %s could not be detached from its ReplicaSet", patience, v1.AnnotationStartBeforeEvict))
-	case hitch != "":
-		p.Why = hitch
+	switch {
+	case waitingFor != "" && late:
+		return v.undo(p, Failed, fmt.Sprintf("after %s, %s", drainStartTimeout, waitingFor))
+	case late && len(v.policy.successors.detach(p.Hosts)) > 0:
+		return v.undo(p, Failed, fmt.Sprintf("after %s, a pod with %s could not be detached from its ReplicaSet", drainStartTimeout, v1.AnnotationStartBeforeEvict))
+	case waitingFor != "":
+		p.Why = waitingFor
 	case v.s.Now.Before(closedAt.Add(lateBinding)):
-		p.Why, p.Wake = "the node has only just been closed to new pods", closedAt.Add(lateBinding)
-	case p.Reason == v1.ReasonEmpty || r.InPlace || v.poolOf(p.Hosts[0]).static() || slices.ContainsFunc(movable(p.Hosts...), detached):
+		p.Why, p.Wake = "the node was just closed to new pods", closedAt.Add(lateBinding)
+	case p.Reason == v1.ReasonEmpty || r.InPlace || v.policy.PoolOf(p.Hosts[0]).Static() || slices.ContainsFunc(movable(p.Hosts...), detached):
 		return v.Drain(p)
 	default:
 		p.Stage = Prepared
@@ -244,11 +254,11 @@ func closedAt(hosts []*cluster.Host) time.Time {
 
 // drainsOverBudget says that nodes have been lost since the move began, so that it no longer fits, or returns "".
 func (v *View) drainsOverBudget(p Progress) string {
-	mine := ledger{}
-	mine.charge(p.Hosts)
+	used := BudgetUse{}
+	used.Add(p.Hosts)
 	for _, h := range p.Hosts {
-		if pool := v.poolOf(h); pool.lost+mine[pool.Name] > v.limit(pool, p.Reason).nodes {
-			return v.overBudget(pool, p.Reason)
+		if pool := v.policy.PoolOf(h); pool.lost+used[pool.Name] > pool.BudgetNodes(p.Reason) {
+			return pool.overBudget(p.Reason)
 		}
 	}
 	return ""
@@ -256,15 +266,16 @@ func (v *View) drainsOverBudget(p Progress) string {
 
 // Drain returns the step that follows Prepared when the pods have room.
 func (v *View) Drain(p Progress) Progress {
-	if p.Actions = v.detachLast(p.Hosts); len(p.Actions) > 0 {
-		p.Stage, p.Why = Waiting, "successors of its pods are being started"
+	p.Actions = v.policy.successors.detach(p.Hosts)
+	if len(p.Actions) > 0 {
+		p.Stage, p.Why = Waiting, "successors of the node's pods are being started"
 		return p
 	}
-	p.Stage, p.Why = Draining, "its pods have room elsewhere"
+	p.Stage, p.Why = Draining, "the node's pods have room elsewhere"
 	if len(movable(p.Hosts...)) == 0 {
-		p.Why = "it is empty"
+		p.Why = "the node is empty"
 	}
-	gate := *v.gate
+	gate := *v.policy.gate
 	gate.OverBudget = func(*cluster.Host) string { return v.drainsOverBudget(p) }
 	for _, h := range p.Hosts {
 		deletion, obstacle := gate.Delete(h, removal.ForDisruption(h.Claim, p.Reason))
@@ -282,17 +293,17 @@ func (v *View) Drain(p Progress) Progress {
 }
 
 // Cancel returns the step that follows Prepared when the pods no longer have room.
-// A consolidation that has come to nothing counts as failed, so that it is not begun again at once.
+// A cancelled consolidation counts as failed, so that it is not begun again at once.
 func (v *View) Cancel(p Progress, why string) Progress {
 	if p.Reason == v1.ReasonUnderutilized {
 		return v.undo(p, Failed, why)
 	}
-	p.cramped = true
+	p.lostRoom = true
 	return v.undo(p, Cancelled, why)
 }
 
 // undo opens the old nodes again. A replacement that is still starting is deleted, unless pods wait for it
-// or it is evidence of a failure. One that has started goes the way of any empty node.
+// or it is evidence of a failure. One that has started is removed later, like any empty node.
 func (v *View) undo(p Progress, stage Stage, why string) Progress {
 	p.Stage, p.Why, p.Actions = stage, why, nil
 	for _, h := range p.Hosts {
@@ -302,7 +313,7 @@ func (v *View) undo(p Progress, stage Stage, why string) Progress {
 	}
 	for _, h := range p.Replacements {
 		if h.Claim.UID != "" && !h.Initialized() && !h.Stalled() && !h.Deleting() && !v.in.Awaited[h.Name()] {
-			if deletion, obstacle := v.gate.Delete(h, removal.MoveUndone); obstacle == nil {
+			if deletion, obstacle := v.policy.gate.Delete(h, removal.MoveUndone); obstacle == nil {
 				p.Actions = append(p.Actions, deletion)
 			}
 		}

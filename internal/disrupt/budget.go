@@ -11,56 +11,56 @@ import (
 	"github.com/joinery-sh/joinery/internal/cluster"
 )
 
-// Unlimited is the allowance of a pool to which no budget applies.
+// Unlimited is the number of nodes that may be disrupted when no budget applies.
 const Unlimited = math.MaxInt32
 
-// limit is the strictest of a pool's budgets that applies now.
-type limit struct {
+// activeBudget is the strictest of a pool's budgets that applies now.
+type activeBudget struct {
 	nodes int
 	index int       // in the pool's list
-	until time.Time // when it stops applying; zero if that is not in sight
+	until time.Time // when it stops applying; zero if that is not known
 	err   error     // it cannot be read, and so allows nothing
 }
 
-func budgets(p *v1.NodePool) []v1.Budget {
+// budgetsOf returns the pool's budgets, or Karpenter's default.
+func budgetsOf(p *v1.NodePool) []v1.Budget {
 	if p.Spec.Disruption.Budgets == nil {
 		return []v1.Budget{{Nodes: "10%"}}
 	}
 	return p.Spec.Disruption.Budgets
 }
 
-func (v *View) limit(p *pool, reason v1.DisruptionReason) limit {
-	strictest, known := p.limits[reason]
+func (p *Pool) budget(reason v1.DisruptionReason) activeBudget {
+	strictest, known := p.budgets[reason]
 	if known {
 		return strictest
 	}
 	strictest.nodes = Unlimited
-	for i, b := range budgets(p.NodePool) {
+	for i, b := range budgetsOf(p.NodePool) {
 		if len(b.Reasons) > 0 && !slices.Contains(b.Reasons, reason) {
 			continue
 		}
-		active, until, scheduleErr := cluster.BudgetWindow(b, p.Annotations[v1.AnnotationTimeZone], v.s.Now)
+		active, until, scheduleErr := cluster.BudgetWindow(b, p.Annotations[v1.AnnotationTimeZone], p.in.Snapshot.Now)
 		nodes, nodesErr := cluster.BudgetNodes(b.Nodes, p.size)
 		if err := errors.Join(scheduleErr, nodesErr); err != nil {
-			strictest = limit{index: i, err: err}
+			strictest = activeBudget{index: i, err: err}
 			break
 		}
-		outlasts := nodes == strictest.nodes && !strictest.until.IsZero() && (until.IsZero() || until.After(strictest.until))
-		if active && (nodes < strictest.nodes || outlasts) {
-			strictest = limit{nodes: nodes, index: i, until: until}
+		endsLater := nodes == strictest.nodes && !strictest.until.IsZero() && (until.IsZero() || until.After(strictest.until))
+		if active && (nodes < strictest.nodes || endsLater) {
+			strictest = activeBudget{nodes: nodes, index: i, until: until}
 		}
 	}
-	p.limits[reason] = strictest
+	p.budgets[reason] = strictest
 	return strictest
 }
 
-// Allowed returns how many more of a pool's nodes may be disrupted now for the reason, or Unlimited.
-func (v *View) Allowed(poolName string, reason v1.DisruptionReason) int {
-	p := v.pools[poolName]
-	if p == nil {
-		return 0
-	}
-	nodes := v.limit(p, reason).nodes
+// BudgetNodes returns how many of the pool's nodes may be disrupted at a time for the reason, or Unlimited.
+func (p *Pool) BudgetNodes(reason v1.DisruptionReason) int { return p.budget(reason).nodes }
+
+// Allowed returns how many more of the pool's nodes may be disrupted now for the reason, or Unlimited.
+func (p *Pool) Allowed(reason v1.DisruptionReason) int {
+	nodes := p.BudgetNodes(reason)
 	if nodes == Unlimited {
 		return Unlimited
 	}
@@ -68,47 +68,32 @@ func (v *View) Allowed(poolName string, reason v1.DisruptionReason) int {
 }
 
 // overBudget says why no more of a pool's nodes may be disrupted now, or returns "".
-func (v *View) overBudget(p *pool, reason v1.DisruptionReason) string {
-	if v.Allowed(p.Name, reason) > 0 {
+func (p *Pool) overBudget(reason v1.DisruptionReason) string {
+	if p.Allowed(reason) > 0 {
 		return ""
 	}
-	l := v.limit(p, reason)
-	budget := fmt.Sprintf("budget %d of pool %s", l.index+1, p.Name)
-	if l.err != nil {
-		return fmt.Sprintf("%s allows nothing, because %v", budget, l.err)
+	active := p.budget(reason)
+	budget := fmt.Sprintf("budget %d of pool %s", active.index+1, p.Name)
+	if active.err != nil {
+		return fmt.Sprintf("%s allows nothing, because %v", budget, active.err)
 	}
-	b := budgets(p.NodePool)[l.index]
+	b := budgetsOf(p.NodePool)[active.index]
 	why := fmt.Sprintf("%s (nodes: %s) allows no disruption for the reason %s", budget, b.Nodes, reason)
-	if l.nodes > 0 {
-		why = fmt.Sprintf("%s (nodes: %s) allows %d at a time, with %d leaving or not Ready", budget, b.Nodes, l.nodes, p.unavailable)
+	if active.nodes > 0 {
+		why = fmt.Sprintf("%s (nodes: %s) allows %d at a time, with %d leaving or not Ready", budget, b.Nodes, active.nodes, p.unavailable)
 	}
-	if !l.until.IsZero() {
-		why += " until " + clock(l.until)
+	if !active.until.IsZero() {
+		why += " until " + clock(active.until)
 	}
 	return why
 }
 
-// ledger counts, by pool, the hosts of moves that have been chosen and that the snapshot does not show yet.
-type ledger map[string]int
+// BudgetUse counts, by pool, the hosts of moves that have been chosen and that the snapshot does not show yet.
+type BudgetUse map[string]int
 
-func (l ledger) charge(hosts []*cluster.Host) {
+// Add counts the hosts.
+func (u BudgetUse) Add(hosts []*cluster.Host) {
 	for _, h := range hosts {
-		l[h.Pool()]++
+		u[h.Pool()]++
 	}
-}
-
-// affords reports whether the hosts can be disrupted on top of what has been spent.
-func (v *View) affords(spent ledger, reason v1.DisruptionReason, hosts ...*cluster.Host) bool {
-	more := ledger{}
-	more.charge(hosts)
-	for name, n := range more {
-		allowed := v.Allowed(name, reason)
-		if v.preview {
-			allowed = max(1, v.limit(v.pools[name], reason).nodes)
-		}
-		if spent[name]+n > allowed {
-			return false
-		}
-	}
-	return true
 }

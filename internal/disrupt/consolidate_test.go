@@ -1,9 +1,7 @@
-package disrupt
+package disrupt_test
 
 import (
 	"fmt"
-	"math"
-	"math/rand/v2"
 	"slices"
 	"testing"
 	"time"
@@ -13,7 +11,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "github.com/joinery-sh/joinery/api/v1"
-	"github.com/joinery-sh/joinery/internal/catalog"
+	"github.com/joinery-sh/joinery/internal/disrupt"
+	"github.com/joinery-sh/joinery/internal/disrupt/search"
 )
 
 // only narrows the default pool to some instance types.
@@ -85,7 +84,7 @@ func TestConsolidation(t *testing.T) {
 				})
 			}
 		}},
-		"pending pods have first call on free room": {want: "a>m.2", build: func(w *world) {
+		"pending pods get free room first": {want: "a>m.2", build: func(w *world) {
 			w.node("a", "m.8")
 			w.node("b", "m.8")
 			w.pods("a", "web", 2, 1)
@@ -100,7 +99,7 @@ func TestConsolidation(t *testing.T) {
 			w.node("a", "m.16")
 			w.pods("a", "web", 4, 1)
 		}},
-		"Balanced refuses much upheaval for little": {stay: "save 20.0% of its cost while disturbing 100.0%", build: func(w *world) {
+		"Balanced refuses many evictions for a small saving": {stay: "save 20.0% of its cost while disturbing 100.0%", build: func(w *world) {
 			w.editPool(func(p *v1.NodePool) { p.Spec.Disruption.ConsolidationPolicy = v1.Balanced })
 			w.catalog.InstanceTypes[14].Offerings[0].Price = 0.5 // r.8
 			w.node("a", "r.8")
@@ -111,7 +110,7 @@ func TestConsolidation(t *testing.T) {
 			w.node("a", "m.16")
 			w.pods("a", "web", 1, 4)
 		}},
-		"a pod that can go nowhere": {stay: "could go nowhere else", build: func(w *world) {
+		"a pod that can go nowhere": {stay: "fits nowhere else", build: func(w *world) {
 			w.node("a", "m.16")
 			w.pods("a", "web", 1, 1)
 			w.editPods("a", func(p *corev1.Pod) { p.Spec.NodeSelector = map[string]string{"rack": "7"} })
@@ -147,7 +146,7 @@ func TestReplacementSavesAtItsHighestPrice(t *testing.T) {
 	}
 }
 
-// Packed by hand, the pods of a fit on b and c. kube-scheduler sends the largest to the emptier node, and strands one.
+// Packed by hand, the pods of a fit on b and c. kube-scheduler sends the largest to the emptier node, and leaves one without room.
 func TestSavingIsPricedAfterBinding(t *testing.T) {
 	w := newWorld(t)
 	for name, used := range map[string]float64{"b": 2, "c": 4} {
@@ -158,8 +157,8 @@ func TestSavingIsPricedAfterBinding(t *testing.T) {
 	w.node("a", "m.16")
 	w.pods("a", "large", 1, 4)
 	w.pods("a", "small", 2, 3)
-	if m := w.view().Search().Moves; len(m) != 1 || m[0].After == 0 {
-		t.Errorf("the search proposes %q, want a launch for the pod that would be stranded", brief(m))
+	if m := w.propose().Moves; len(m) != 1 || m[0].After == 0 {
+		t.Errorf("the search proposes %q, want a launch for the pod that would have no room", brief(m))
 	}
 }
 
@@ -184,8 +183,8 @@ func TestSpotToSpot(t *testing.T) {
 		more.InstanceTypes = append(more.InstanceTypes, &twin)
 	}
 	w.sell(more)
-	if n := 1 + len(w.wantSearch("a>c.2").Launches[0].Alternatives); n != spotChoice {
-		t.Errorf("the replacement has %d types, want %d", n, spotChoice)
+	if n := 1 + len(w.wantSearch("a>c.2").Launches[0].Alternatives); n != 15 {
+		t.Errorf("the replacement has %d types, want 15", n)
 	}
 }
 
@@ -196,23 +195,23 @@ func TestIndependentMovesShareTheBudget(t *testing.T) {
 		w.node(fmt.Sprint("n", i), "m.16")
 		w.pods(fmt.Sprint("n", i), fmt.Sprint("app", i), 4, 1)
 	}
-	p := w.view().Search()
+	p := w.propose()
 	var going []string
 	for _, m := range p.Moves {
-		going = append(going, hostNames(m.Hosts)...)
+		going = append(going, disrupt.HostNames(m.Hosts)...)
 	}
 	if len(going) != 3 {
 		t.Errorf("%v go at once, want 3", going)
 	}
 	// Forty cores need three such nodes, so most of the other seven are next.
-	if len(p.Next) < 4 || slices.ContainsFunc(going, func(name string) bool { return slices.Contains(p.Next, name) }) {
-		t.Errorf("next to go are %v, after %v", p.Next, going)
+	if len(p.NextToGo) < 4 || slices.ContainsFunc(going, func(name string) bool { return slices.Contains(p.NextToGo, name) }) {
+		t.Errorf("next to go are %v, after %v", p.NextToGo, going)
 	}
 }
 
 func TestMovedPodsRest(t *testing.T) {
 	w := newWorld(t)
-	w.in.History = &History{}
+	w.in.History = &disrupt.History{}
 	observe := func(after time.Duration) {
 		w.now = w.now.Add(after)
 		w.in.History.Observe(w.snapshot())
@@ -234,14 +233,14 @@ func TestMovedPodsRest(t *testing.T) {
 	w.pods("a", "web", 1, 4)
 	observe(0)
 	w.wantSearch("")
-	wantText(t, w.why("a"), "just started")
+	wantText(t, w.why("a"), "controller started recently")
 	observe(time.Minute)
 	w.wantSearch("a>m.4")
 
 	move("a", "b")
 	observe(9 * time.Minute)
 	w.wantSearch("")
-	wantText(t, w.why("b"), "has just been moved, and is left alone until 2026-03-04 12:11:01 UTC")
+	wantText(t, w.why("b"), "was moved recently; waiting until 2026-03-04 12:11:01 UTC")
 	observe(2 * time.Minute)
 	w.wantSearch("b>m.4")
 
@@ -256,7 +255,7 @@ func TestMovedPodsRest(t *testing.T) {
 	w.wantSearch("c>m.4")
 }
 
-func TestStill(t *testing.T) {
+func TestRevalidate(t *testing.T) {
 	for name, tc := range map[string]struct {
 		change func(*world)
 		holds  bool
@@ -280,7 +279,7 @@ func TestStill(t *testing.T) {
 			w.pods("a", "web", 1, 4)
 			m := w.wantSearch("a>m.4")
 			tc.change(w)
-			if holds := len(w.view().Still([]Move{m})) == 1; holds != tc.holds {
+			if holds := len(w.view().Revalidate([]disrupt.Move{m})) == 1; holds != tc.holds {
 				t.Errorf("the move holds: %t, want %t", holds, tc.holds)
 			}
 		})
@@ -296,7 +295,7 @@ func TestPreview(t *testing.T) {
 		w.pods(name, name, 4, 1)
 	}
 	w.editClaim("empty", func(c *v1.NodeClaim) { c.Annotations[v1.AnnotationAdopted] = "true" })
-	f := Preview(w.input())
+	f := search.Preview(w.input())
 	evictions := 0
 	for _, m := range f.Moves {
 		evictions += m.Evictions
@@ -304,37 +303,5 @@ func TestPreview(t *testing.T) {
 	got := fmt.Sprintf("%d nodes, $%.2f to $%.2f, %d moves, %d evictions, %v", f.Nodes, f.Today, f.Reachable, len(f.Moves), evictions, f.NeedOptIn)
 	if want := "5 nodes, $3.40 to $0.80, 4 moves, 12 evictions, [default]"; got != want {
 		t.Errorf("got %s, want %s; moves: %s", got, want, brief(f.Moves))
-	}
-}
-
-// The market's estimate is the value of a linear program in two rows, so the best mix of two offers attains it.
-func TestMarketAgainstEveryPairOfOffers(t *testing.T) {
-	random := rand.New(rand.NewPCG(1, 2))
-	for range 200 {
-		var offers []catalog.Choice
-		for range 1 + random.IntN(8) {
-			room := resources(fmt.Sprint(1+random.IntN(16)), fmt.Sprint(1+random.IntN(64), "Gi"))
-			offers = append(offers, catalog.Choice{Type: &catalog.InstanceType{Allocatable: room}, Offering: catalog.Offering{Price: 0.1 + random.Float64()}})
-		}
-		need := size{100 * random.Float64(), 400 * random.Float64()}
-		want := math.Inf(1)
-		for _, first := range offers {
-			a := sizeOf(first.Type.Allocatable)
-			want = min(want, first.Offering.Price*max(need.cpu/a.cpu, need.memory/a.memory))
-			for _, second := range offers {
-				b := sizeOf(second.Type.Allocatable)
-				area := a.cpu*b.memory - b.cpu*a.memory
-				if x, y := (need.cpu*b.memory-b.cpu*need.memory)/area, (a.cpu*need.memory-need.cpu*a.memory)/area; area != 0 && x >= 0 && y >= 0 {
-					want = min(want, x*first.Offering.Price+y*second.Offering.Price)
-				}
-			}
-		}
-		var got float64
-		for _, rate := range newMarket(offers, nil).rates {
-			got = max(got, rate.cpu*need.cpu+rate.memory*need.memory)
-		}
-		if math.Abs(got-want) > 1e-9*want {
-			t.Fatalf("the market prices %v at %v, want %v", need, got, want)
-		}
 	}
 }

@@ -1,4 +1,4 @@
-package disrupt
+package disrupt_test
 
 import (
 	"fmt"
@@ -14,6 +14,7 @@ import (
 	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/catalog"
 	"github.com/joinery-sh/joinery/internal/cluster"
+	"github.com/joinery-sh/joinery/internal/disrupt"
 	"github.com/joinery-sh/joinery/internal/plan"
 	"github.com/joinery-sh/joinery/internal/removal"
 )
@@ -28,7 +29,7 @@ func (w *world) driftOf(name string) string {
 // relabel edits the pool's template, and lets the claims be marked.
 func (w *world) relabel(value string) {
 	w.editPool(func(p *v1.NodePool) { p.Spec.Template.Metadata.Labels = map[string]string{"release": value} })
-	w.tend()
+	w.reconcile()
 }
 
 // daemon adds a DaemonSet's pod that cannot be scheduled on its node, a.
@@ -52,13 +53,13 @@ func TestHashIsStable(t *testing.T) {
 	pool.Spec.Template.Spec.StartupTaints = []corev1.Taint{{Key: "z", Value: "1", Effect: "NoSchedule"}}
 	pool.Spec.Template.Spec.TerminationGracePeriod = "1h"
 	const want = "cfa3a6363133b35e"
-	if got := Hash(pool); got != want || hashVersion != "joinery-1" {
-		t.Errorf("got %s of version %s, want %s", got, hashVersion, want)
+	if got := disrupt.Hash(pool); got != want || disrupt.HashVersion != "joinery-1" {
+		t.Errorf("got %s of version %s, want %s", got, disrupt.HashVersion, want)
 	}
 	spec := &pool.Spec.Template.Spec
 	spec.Taints[0], spec.Taints[1], spec.TerminationGracePeriod = spec.Taints[1], spec.Taints[0], "60m"
 	spec.Requirements, pool.Spec.Weight, pool.Spec.Disruption = nil, new(int32(5)), v1.Disruption{}
-	if got := Hash(pool); got != want {
+	if got := disrupt.Hash(pool); got != want {
 		t.Errorf("order, spelling or a field outside the template changed the hash to %s", got)
 	}
 }
@@ -69,16 +70,16 @@ func TestDrift(t *testing.T) {
 		want   string
 	}{
 		"nothing":                {func(*world) {}, ""},
-		"a label":                {func(w *world) { w.relabel("2") }, driftPool},
-		"narrower requirements":  {func(w *world) { w.only("r.4") }, driftRequirements},
+		"a label":                {func(w *world) { w.relabel("2") }, "NodePoolDrifted"},
+		"narrower requirements":  {func(w *world) { w.only("r.4") }, "RequirementsDrifted"},
 		"requirements still met": {func(w *world) { w.only("r.4", "m.4") }, ""},
-		"the type is withdrawn":  {func(w *world) { w.sell(&catalog.Catalog{InstanceTypes: w.catalog.InstanceTypes[:1]}) }, driftTypeGone},
+		"the type is withdrawn":  {func(w *world) { w.sell(&catalog.Catalog{InstanceTypes: w.catalog.InstanceTypes[:1]}) }, "InstanceTypeNotFound"},
 		"the type is sold out":   {func(w *world) { w.sell(w.catalog.Without([]catalog.Shortage{{Family: "m"}})) }, ""},
 		"an empty catalogue":     {func(w *world) { w.sell(&catalog.Catalog{}) }, ""},
 		"graceful expiry": {func(w *world) {
 			w.annotatePool(v1.AnnotationGracefulExpiry, "true")
 			w.now = noon.Add(720 * time.Hour)
-		}, driftExpired},
+		}, "Expired"},
 		"a DaemonSet without room":         {func(w *world) { w.daemon("2", noon.Add(-time.Hour)) }, removal.DriftDaemonSet},
 		"a DaemonSet that may yet preempt": {func(w *world) { w.daemon("2", noon) }, ""},
 		"a DaemonSet as old as the node":   {func(w *world) { w.daemon("2", dayAgo.Time) }, ""},
@@ -89,7 +90,7 @@ func TestDrift(t *testing.T) {
 			w.node("a", "m.4")
 			w.pods("a", "web", 3, 1)
 			tc.change(w)
-			w.tend()
+			w.reconcile()
 			if got := w.driftOf("a"); got != tc.want || w.host("a").Deleting() {
 				t.Errorf("got drift %q, want %q; deleted: %t", got, tc.want, w.host("a").Deleting())
 			}
@@ -101,10 +102,10 @@ func TestClassDriftStandsUntilTheProviderKnowsBetter(t *testing.T) {
 	w := newWorld(t)
 	w.node("a", "m.4")
 	for _, step := range []struct {
-		class ClassDrift
+		class disrupt.ClassDrift
 		want  string
-	}{{ClassDrift{"AMIDrift", true}, "AMIDrift"}, {ClassDrift{}, "AMIDrift"}, {ClassDrift{Known: true}, ""}} {
-		w.do(w.view().Tend(w.host("a"), step.class).Actions)
+	}{{disrupt.ClassDrift{Reason: "AMIDrift", Known: true}, "AMIDrift"}, {disrupt.ClassDrift{}, "AMIDrift"}, {disrupt.ClassDrift{Known: true}, ""}} {
+		w.do(w.view().ReconcileClaim(w.host("a"), step.class).Actions)
 		if got := w.driftOf("a"); got != step.want {
 			t.Errorf("after %+v the drift is %q, want %q", step.class, got, step.want)
 		}
@@ -164,12 +165,12 @@ func TestACanaryThatWasTooSmallIsNotTriedAloneAgain(t *testing.T) {
 			w.pods("a", "web", 4, 1)
 			w.only("m.2")
 			w.relabel("2")
-			w.in.History = &History{}
+			w.in.History = &disrupt.History{}
 			w.in.History.Observe(w.state.Snapshot(dayAgo.Time))
 			canary := w.start(w.wantSearch("a>m.2"))[0]
 			w.join(canary)
 			step := w.advance()
-			if step.Stage != Cancelled {
+			if step.Stage != disrupt.Cancelled {
 				t.Fatalf("the move is at stage %d: %s", step.Stage, step.Why)
 			}
 			w.in.History.Undone(step, w.now)
@@ -205,7 +206,8 @@ func TestAMoveDoesNotSpendALimitThatWasNeverFreed(t *testing.T) {
 			if !plan.Overdraws(w.snapshot(), move.Launches, nil) {
 				t.Error("a second replacement fits the limit beside one that is not launched yet")
 			}
-			if w.state.Delete(w.host(replacement).Claim); plan.Overdraws(w.snapshot(), move.Launches, nil) {
+			w.state.Delete(w.host(replacement).Claim)
+			if plan.Overdraws(w.snapshot(), move.Launches, nil) {
 				t.Error("the replacement does not fit the limit once its node is leaving")
 			}
 		})
@@ -215,7 +217,7 @@ func TestAMoveDoesNotSpendALimitThatWasNeverFreed(t *testing.T) {
 func TestRolloutStopsAtABrokenCanary(t *testing.T) {
 	for name, resume := range map[string]func(*world){
 		"an edit":       func(w *world) { w.relabel("3") },
-		"a day":         func(w *world) { w.now = w.now.Add(stopFor) },
+		"a day":         func(w *world) { w.now = w.now.Add(disrupt.RolloutStopDuration) },
 		"being told to": func(w *world) { w.annotatePool(v1.AnnotationRolloutStopped, "") },
 	} {
 		t.Run("until "+name, func(t *testing.T) {
@@ -226,14 +228,14 @@ func TestRolloutStopsAtABrokenCanary(t *testing.T) {
 			})
 			w.setCondition(canary, v1.ConditionDiagnosed, "WrongCA", "The kubelet does not trust the API server.")
 			w.setCondition(canary, v1.ConditionStalled, "", "")
-			w.wantStage(t, Waiting, "") // until the pool has the record
-			wantText(t, strings.Join(w.tend(), "\n"), "RolloutStopped: The rollout is stopped, because its canary "+canary, "does not trust")
-			w.wantStage(t, Failed, "does not trust")
+			w.wantStage(t, disrupt.Waiting, "") // until the pool has the record
+			wantText(t, strings.Join(w.reconcile(), "\n"), "RolloutStopped: The rollout is stopped, because its canary "+canary, "does not trust")
+			w.wantStage(t, disrupt.Failed, "does not trust")
 			w.wantUnmarked(t, "a")
 
 			w.state.Delete(w.host(canary).Claim)
 			w.now = w.now.Add(time.Hour)
-			w.tend()
+			w.reconcile()
 			w.wantSearch("")
 			wantText(t, w.why("b"), "does not trust")
 
@@ -250,7 +252,7 @@ func TestDriftOverridesPodProtectionsOnlyWithAGracePeriod(t *testing.T) {
 	w.pdb("web", "web", 0)
 	w.relabel("2")
 	w.wantSearch("")
-	wantText(t, strings.Join(w.tend(), "\n"), "DisruptionBlocked: PodDisruptionBudget shop/web")
+	wantText(t, strings.Join(w.reconcile(), "\n"), "DisruptionBlocked: PodDisruptionBudget shop/web")
 	w.editClaim("a", func(c *v1.NodeClaim) { c.Spec.TerminationGracePeriod = "1h" })
 	w.wantSearch("a>m.4")
 }
@@ -276,7 +278,7 @@ func TestNoRoomForAReplacement(t *testing.T) {
 
 			w.annotatePool(v1.AnnotationReplaceInPlace, "true")
 			w.start(w.wantSearch("a>"))
-			w.wantStage(t, Draining, "")
+			w.wantStage(t, disrupt.Draining, "")
 			w.wantSearch("") // one at a time
 		})
 	}
@@ -292,7 +294,7 @@ func TestStaticPoolReplacesBeforeItRemoves(t *testing.T) {
 	canary := w.start(w.wantSearch("a>m.8"))[0]
 	w.wantSearch("")
 	w.join(canary)
-	w.wantStage(t, Draining, "")
+	w.wantStage(t, disrupt.Draining, "")
 	w.wantSearch("b>m.8")
 }
 
@@ -305,27 +307,27 @@ func TestTakeover(t *testing.T) {
 		w.node(name, "m.4")
 		w.editClaim(name, func(c *v1.NodeClaim) { karpenters(&c.ObjectMeta, stamp[0], stamp[1]) })
 	}
-	w.setCondition("flagged", v1.ConditionDrifted, driftPool, "")
+	w.setCondition("flagged", v1.ConditionDrifted, "NodePoolDrifted", "")
 	edit(w, w.pool(), func(p *v1.NodePool) { karpenters(&p.ObjectMeta, "111", "v3") })
 
-	foreseen := ForeseeTakeover(w.input())
-	wantText(t, fmt.Sprint(foreseen.Replaced, foreseen.NeedOptIn), "[{nodeclaim/flagged it has drifted", "{nodeclaim/stale", "consolidate-adopted=true")
+	foreseen := disrupt.PreviewTakeover(w.input())
+	wantText(t, fmt.Sprint(foreseen.Replaced, foreseen.NeedOptIn), "[{nodeclaim/flagged the node has drifted", "{nodeclaim/stale", "consolidate-adopted=true")
 	if len(foreseen.Replaced) != 2 {
 		t.Errorf("foreseen to be replaced: %v", foreseen.Replaced)
 	}
 
-	w.tend()
-	if _, version := stampOf(w.pool()); version != "v3" {
+	w.reconcile()
+	if _, version := disrupt.StampOf(w.pool()); version != "v3" {
 		t.Error("the pool was stamped in the same pass as its claims, so a crash could lose what they are judged by")
 	}
-	w.tend()
-	w.tend()
-	for name, want := range map[string]string{"current": "", "older": "", "stale": driftPool, "flagged": driftPool} {
-		if _, version := stampOf(w.host(name).Claim); w.driftOf(name) != want || version != hashVersion {
-			t.Errorf("%s has drift %q and version %s, want %q and %s", name, w.driftOf(name), version, want, hashVersion)
+	w.reconcile()
+	w.reconcile()
+	for name, want := range map[string]string{"current": "", "older": "", "stale": "NodePoolDrifted", "flagged": "NodePoolDrifted"} {
+		if _, version := disrupt.StampOf(w.host(name).Claim); w.driftOf(name) != want || version != disrupt.HashVersion {
+			t.Errorf("%s has drift %q and version %s, want %q and %s", name, w.driftOf(name), version, want, disrupt.HashVersion)
 		}
 	}
-	if hash, version := stampOf(w.pool()); hash != Hash(w.pool()) || version != hashVersion {
+	if hash, version := disrupt.StampOf(w.pool()); hash != disrupt.Hash(w.pool()) || version != disrupt.HashVersion {
 		t.Errorf("the pool has hash %s of version %s", hash, version)
 	}
 
@@ -345,17 +347,19 @@ func TestADaemonSetReplacesAnAdoptedNodeOnlyAfterTheOptIn(t *testing.T) {
 	w.editClaim("a", func(c *v1.NodeClaim) { c.Annotations[v1.AnnotationNodePoolHashVersion] = "v3" })
 	w.editPool(func(p *v1.NodePool) { p.Spec.Disruption.ConsolidateAfter = v1.Never })
 	w.daemon("2", noon.Add(-time.Hour))
-	if got := ForeseeTakeover(w.input()); len(got.Replaced) != 0 || len(got.NeedOptIn) != 1 || len(got.AfterOptIn) != 1 {
+	if got := disrupt.PreviewTakeover(w.input()); len(got.Replaced) != 0 || len(got.NeedOptIn) != 1 || len(got.AfterOptIn) != 1 {
 		t.Errorf("before the opt-in, the takeover is foreseen as %+v", got)
 	}
-	if w.tend(); w.driftOf("a") != "" {
+	w.reconcile()
+	if w.driftOf("a") != "" {
 		t.Errorf("drifted as %s", w.driftOf("a"))
 	}
 	w.annotatePool(v1.AnnotationConsolidateAdopted, "true")
-	if got := ForeseeTakeover(w.input()); len(got.Replaced) != 1 {
+	if got := disrupt.PreviewTakeover(w.input()); len(got.Replaced) != 1 {
 		t.Errorf("after the opt-in, the takeover is foreseen as %+v", got)
 	}
-	if w.tend(); len(w.view().Search().Moves) != 1 {
+	w.reconcile()
+	if len(w.propose().Moves) != 1 {
 		t.Errorf("the node stays: %s", w.why("a"))
 	}
 }
@@ -367,7 +371,8 @@ func TestADaemonSetOverridesNoProtection(t *testing.T) {
 	w.editClaim("a", func(c *v1.NodeClaim) { c.Spec.TerminationGracePeriod = "1h" })
 	w.editPods("a", func(p *corev1.Pod) { p.Annotations[v1.AnnotationDoNotDisrupt] = "true" })
 	w.daemon("2", noon.Add(-time.Hour))
-	if w.tend(); w.driftOf("a") != removal.DriftDaemonSet {
+	w.reconcile()
+	if w.driftOf("a") != removal.DriftDaemonSet {
 		t.Fatalf("drifted as %q", w.driftOf("a"))
 	}
 	w.wantSearch("")
@@ -378,9 +383,9 @@ func TestAReattachedPodNamesItsReplicaSetAgain(t *testing.T) {
 	w.node("a", "m.4")
 	w.pods("a", "web", 1, 1)
 	w.editPods("a", func(p *corev1.Pod) { p.Annotations[v1.AnnotationStartBeforeEvict] = "true" })
-	w.do(w.view().detachLast([]*cluster.Host{w.host("a")}))
+	w.do(w.view().Detach([]*cluster.Host{w.host("a")}))
 	w.editPods("a", func(p *corev1.Pod) { p.OwnerReferences = nil }) // as its ReplicaSet does
-	w.do(Reattach(w.host("a")))
+	w.do(disrupt.Reattach(w.host("a")))
 	if ref := metav1.GetControllerOf(w.host("a").Pods[0]); ref == nil || ref.Name != "web-abc" || ref.UID != "web" {
 		t.Errorf("its controller is %v, so it would outlive a deleted Deployment", ref)
 	}

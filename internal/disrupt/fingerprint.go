@@ -1,53 +1,84 @@
 package disrupt
 
 import (
-	"fmt"
-	"hash/fnv"
+	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	v1 "github.com/joinery-sh/joinery/api/v1"
+	"github.com/joinery-sh/joinery/internal/catalog"
+	"github.com/joinery-sh/joinery/internal/cluster"
+	"github.com/joinery-sh/joinery/internal/times"
 )
 
-// rethinkEvery bounds how long a change that the fingerprint leaves out, such as a node's labels, goes unnoticed.
-const rethinkEvery = 30 * time.Minute
+// fingerprintLife bounds how long a change that a Fingerprint leaves out, such as a node's labels, goes unnoticed.
+// It is a round figure.
+const fingerprintLife = 30 * time.Minute
 
-// Fingerprint sums up what a search depends on, so that a fruitless one need not be repeated. It is zero if no
-// node can be moved now. wake is when the next node stops being held back by time alone.
-func (v *View) Fingerprint() (sum uint64, wake time.Time) {
-	hash := fnv.New64a()
-	promising, wave := false, v.waveUnderWay()
-	for _, h := range v.s.Hosts {
-		state := []byte{bit(h.Ready()), bit(h.Leaving()), bit(h.Initialized()), bit(h.Cordoned()), 0, 0, 0}
-		if p := v.poolOf(h); p != nil {
-			state[4] = bit(v.settled(h, p))
-			for i, reason := range []v1.DisruptionReason{v1.ReasonDrifted, v1.ReasonUnderutilized} {
-				if reason == v1.ReasonDrifted && !drifted(h) || reason == v1.ReasonUnderutilized && wave || v.Allowed(p.Name, reason) == 0 {
-					continue
-				}
-				b, found := first(v.blockers(h, reason))
-				state[5+i], promising, wake = bit(!found), promising || !found, earliest(wake, b.Until)
-			}
-		}
-		hash.Write(append(state, h.Name()...))
-	}
-	if !promising {
-		return 0, wake
-	}
-	for _, np := range v.s.Pools {
-		p := v.pools[np.Name]
-		_, waits := v.rolloutBlocker(p)
-		class := v.s.Classes[p.Spec.Template.Spec.NodeClassRef]
-		fmt.Fprintf(hash, "%s %d %s %t %t %d %d %p %s", p.UID, p.Generation, p.Annotations[v1.AnnotationMinSaving],
-			p.optedIn(v1.AnnotationReplaceInPlace), waits, v.Allowed(p.Name, v1.ReasonDrifted), v.Allowed(p.Name, v1.ReasonUnderutilized),
-			class.Catalog, class.NotReady)
-	}
-	fmt.Fprint(hash, v.in.History.changes, len(v.s.Pending), len(v.s.DaemonSets), len(v.in.Plan.Holds), v.s.Now.Truncate(rethinkEvery).Unix())
-	return hash.Sum64() | 1, wake
+// Fingerprint is what a search depends on. A search that found nothing is not repeated until the fingerprint changes.
+type Fingerprint struct {
+	hosts   []hostFingerprint
+	pools   []poolFingerprint
+	cluster clusterFingerprint
 }
 
-func bit(b bool) byte {
-	if b {
-		return 1
+type hostFingerprint struct {
+	name                                           string
+	ready, leaving, initialized, cordoned, settled bool
+	replaceable, consolidatable                    bool
+}
+
+type poolFingerprint struct {
+	uid                                  types.UID
+	generation                           int64
+	minSaving, classNotReady             string
+	inPlace, rolloutWaits                bool
+	allowedDrifted, allowedUnderutilized int
+	catalog                              *catalog.Catalog // immutable, so a change gives another catalogue
+}
+
+type clusterFingerprint struct {
+	podChanges, pending, daemonSets, holds int
+	period                                 int64
+}
+
+// Equal reports whether two fingerprints are the same. other may be nil.
+func (f *Fingerprint) Equal(other *Fingerprint) bool {
+	return other != nil && f.cluster == other.cluster && slices.Equal(f.pools, other.pools) && slices.Equal(f.hosts, other.hosts)
+}
+
+// Fingerprint returns nil if no node may be moved now. wake is when the next blocker ends by itself.
+func (po *Policy) Fingerprint() (f *Fingerprint, wake time.Time) {
+	eligible := func(h *cluster.Host, reason v1.DisruptionReason) bool {
+		if p := po.PoolOf(h); p == nil || p.Allowed(reason) == 0 {
+			return false
+		}
+		b, found := po.FirstBlocker(h, reason)
+		wake = times.Earliest(wake, b.Until)
+		return !found
 	}
-	return 0
+	s, inProgress := po.s, po.ConsolidationInProgress()
+	f = &Fingerprint{cluster: clusterFingerprint{
+		po.in.History.podChanges, len(s.Pending), len(s.DaemonSets), len(po.in.Plan.Holds), s.Now.Truncate(fingerprintLife).Unix(),
+	}}
+	for _, h := range s.Hosts {
+		f.hosts = append(f.hosts, hostFingerprint{
+			name: h.Name(), ready: h.Ready(), leaving: h.Leaving(), initialized: h.Initialized(), cordoned: h.Cordoned(), settled: po.Settled(h),
+			replaceable: Drifted(h) && eligible(h, v1.ReasonDrifted), consolidatable: !inProgress && eligible(h, v1.ReasonUnderutilized),
+		})
+	}
+	if !slices.ContainsFunc(f.hosts, func(h hostFingerprint) bool { return h.replaceable || h.consolidatable }) {
+		return nil, wake
+	}
+	for _, np := range s.Pools {
+		p, class := po.pools[np.Name], s.Classes[np.Spec.Template.Spec.NodeClassRef]
+		_, waits := p.rolloutBlocker()
+		f.pools = append(f.pools, poolFingerprint{
+			uid: p.UID, generation: p.Generation, minSaving: p.Annotations[v1.AnnotationMinSaving], inPlace: p.OptedIn(v1.AnnotationReplaceInPlace),
+			rolloutWaits: waits, allowedDrifted: p.Allowed(v1.ReasonDrifted), allowedUnderutilized: p.Allowed(v1.ReasonUnderutilized),
+			catalog: class.Catalog, classNotReady: class.NotReady,
+		})
+	}
+	return f, wake
 }

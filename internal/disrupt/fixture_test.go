@@ -1,4 +1,4 @@
-package disrupt
+package disrupt_test
 
 import (
 	"fmt"
@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -18,6 +19,8 @@ import (
 	"github.com/joinery-sh/joinery/internal/action"
 	"github.com/joinery-sh/joinery/internal/catalog"
 	"github.com/joinery-sh/joinery/internal/cluster"
+	"github.com/joinery-sh/joinery/internal/disrupt"
+	"github.com/joinery-sh/joinery/internal/disrupt/search"
 )
 
 var (
@@ -31,18 +34,20 @@ type world struct {
 	tb      testing.TB
 	state   cluster.State
 	catalog *catalog.Catalog
-	in      Input
+	in      disrupt.Input
 	now     time.Time
 	serial  int
 }
 
 func newWorld(tb testing.TB) *world {
-	w := &world{tb: tb, now: noon, in: Input{Settings: Defaults()}}
+	w := &world{tb: tb, now: noon, in: disrupt.Input{Settings: disrupt.Defaults()}}
 	w.sell(testCatalog())
 	pool := &v1.NodePool{ObjectMeta: metav1.ObjectMeta{Name: "default", UID: "pool", Generation: 1, Annotations: map[string]string{}}}
-	pool.Spec.Template.Spec = v1.NodeSpec{NodeClassRef: classRef, ExpireAfter: "720h", Requirements: []v1.Requirement{in(v1.LabelCapacityType, v1.CapacityOnDemand)}}
+	pool.Spec.Template.Spec = v1.NodeSpec{
+		NodeClassRef: classRef, ExpireAfter: "720h", Requirements: []v1.Requirement{in(v1.LabelCapacityType, v1.CapacityOnDemand)},
+	}
 	pool.Spec.Disruption.Budgets = []v1.Budget{{Nodes: "100%"}}
-	stamp(&pool.ObjectMeta, Hash(pool))
+	pool.Annotations[v1.AnnotationNodePoolHash], pool.Annotations[v1.AnnotationNodePoolHashVersion] = disrupt.Hash(pool), disrupt.HashVersion
 	w.state.Apply(pool)
 	return w
 }
@@ -84,15 +89,17 @@ func (w *world) sell(c *catalog.Catalog) {
 
 func (w *world) snapshot() *cluster.Snapshot { return w.state.Snapshot(w.now) }
 
-func (w *world) input() Input {
+func (w *world) input() disrupt.Input {
 	in := w.in
 	in.Snapshot = w.snapshot()
 	return in
 }
 
-func (w *world) view() *View                    { return NewView(w.input()) }
+func (w *world) view() *disrupt.View            { return disrupt.NewView(w.input()) }
 func (w *world) pool() *v1.NodePool             { return w.snapshot().Pool("default") }
 func (w *world) host(name string) *cluster.Host { return w.snapshot().Host(name) }
+
+func (w *world) propose() search.Proposal { return search.Run(w.input(), nil) }
 
 func edit[T cluster.Object](w *world, obj T, change func(T)) {
 	edited := cluster.Copy(obj)
@@ -138,7 +145,7 @@ func (w *world) node(name, instanceType string) {
 	claim := &v1.NodeClaim{ObjectMeta: metav1.ObjectMeta{Name: name, CreationTimestamp: dayAgo}}
 	claim.Labels = map[string]string{v1.LabelNodePool: "default"}
 	claim.Spec.NodeSpec = pool.Spec.Template.Spec
-	Stamp(claim, pool)
+	disrupt.Stamp(claim, pool)
 	w.boot(claim, instanceType, dayAgo.Time)
 }
 
@@ -181,7 +188,7 @@ func (w *world) newPod(node, deployment string, requests corev1.ResourceList) *c
 	return &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace: "shop", Name: name, GenerateName: deployment + "-abc-", UID: types.UID(name), CreationTimestamp: dayAgo,
-			Labels: map[string]string{"app": deployment, templateHash: "abc"}, Annotations: map[string]string{},
+			Labels: map[string]string{"app": deployment, appsv1.DefaultDeploymentUniqueLabelKey: "abc"}, Annotations: map[string]string{},
 			OwnerReferences: []metav1.OwnerReference{{Kind: "ReplicaSet", Name: deployment + "-abc", UID: types.UID(deployment), Controller: new(true)}},
 		},
 		Spec: corev1.PodSpec{NodeName: node, Containers: []corev1.Container{{Resources: corev1.ResourceRequirements{Requests: requests}}}},
@@ -219,24 +226,24 @@ func (w *world) do(actions []action.Action) (events []string) {
 	return events
 }
 
-// tend tends every claim and then the pool, as a pass of the loop does.
-func (w *world) tend() (events []string) {
+// reconcile reconciles every claim and then the pool, as a pass of the loop does.
+func (w *world) reconcile() (events []string) {
 	view := w.view()
-	for _, h := range view.s.Hosts {
-		events = append(events, w.do(view.Tend(h, ClassDrift{Known: true}).Actions)...)
+	for _, h := range w.snapshot().Hosts {
+		events = append(events, w.do(view.ReconcileClaim(h, disrupt.ClassDrift{Known: true}).Actions)...)
 	}
-	return append(events, w.do(view.TendPool("default"))...)
+	return append(events, w.do(view.ReconcilePool("default"))...)
 }
 
 // start begins a move, and returns the names of its replacements.
-func (w *world) start(m Move) (names []string) {
+func (w *world) start(m disrupt.Move) (names []string) {
 	marks, claims := w.view().Start(m, func(string) string {
 		w.serial++
 		return fmt.Sprint("new-", w.serial)
 	})
 	w.do(marks)
 	for _, claim := range claims {
-		Stamp(claim, w.pool())
+		disrupt.Stamp(claim, w.pool())
 		claim.UID, claim.CreationTimestamp = types.UID(claim.Name), metav1.NewTime(w.now)
 		w.state.Apply(claim)
 		names = append(names, claim.Name)
@@ -245,7 +252,7 @@ func (w *world) start(m Move) (names []string) {
 }
 
 // advance takes the steps of the one move that is under way, a few seconds apart, until it ends or waits.
-func (w *world) advance() Progress {
+func (w *world) advance() disrupt.Progress {
 	w.tb.Helper()
 	for {
 		w.now = w.now.Add(3 * time.Second)
@@ -255,48 +262,49 @@ func (w *world) advance() Progress {
 			w.tb.Fatalf("%d moves are under way, want 1", len(steps))
 		}
 		step := steps[0]
-		if step.Stage == Prepared {
-			if why := view.Confirm(steps)[0].NoRoom; why != "" {
+		if step.Stage == disrupt.Prepared {
+			if why := search.CheckRoom(w.input(), steps)[0].NoRoom; why != "" {
 				step = view.Cancel(step, why)
 			} else {
 				step = view.Drain(step)
 			}
 		}
-		if w.do(step.Actions); step.Stage != Waiting || len(step.Actions) == 0 {
+		w.do(step.Actions)
+		if step.Stage != disrupt.Waiting || len(step.Actions) == 0 {
 			return step
 		}
 	}
 }
 
 // brief writes moves as "a+b>m.4+m.2".
-func brief(moves []Move) string {
+func brief(moves []disrupt.Move) string {
 	var parts []string
 	for _, m := range moves {
 		var launched []string
 		for _, l := range m.Launches {
 			launched = append(launched, l.Choice.Type.Name)
 		}
-		parts = append(parts, strings.Join(slices.Sorted(slices.Values(hostNames(m.Hosts))), "+")+">"+strings.Join(launched, "+"))
+		parts = append(parts, strings.Join(slices.Sorted(slices.Values(disrupt.HostNames(m.Hosts))), "+")+">"+strings.Join(launched, "+"))
 	}
 	return strings.Join(parts, " ")
 }
 
 // wantSearch checks what a search proposes, and returns its first move.
-func (w *world) wantSearch(want string) Move {
+func (w *world) wantSearch(want string) disrupt.Move {
 	w.tb.Helper()
-	p := w.view().Search()
+	p := w.propose()
 	if got := brief(p.Moves); got != want {
-		w.tb.Fatalf("the search proposes %q, want %q; stays: %v", got, want, p.Stays)
+		w.tb.Fatalf("the search proposes %q, want %q; rejected: %v", got, want, p.Rejections)
 	}
 	if len(p.Moves) == 0 {
-		return Move{}
+		return disrupt.Move{}
 	}
 	return p.Moves[0]
 }
 
 // why returns all that Explain has against a host.
 func (w *world) why(name string) string {
-	e := Explain(w.input(), w.host(name))
+	e := search.Explain(w.input(), w.host(name))
 	text := e.Leaving + e.NoMove
 	for _, b := range e.Blockers {
 		text += "; " + b.Message

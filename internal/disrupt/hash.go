@@ -11,8 +11,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "github.com/joinery-sh/joinery/api/v1"
-	"github.com/joinery-sh/joinery/internal/action"
-	"github.com/joinery-sh/joinery/internal/cluster"
 )
 
 // Our hash goes in Karpenter's annotations under a version of our own. Neither controller compares hashes
@@ -62,7 +60,7 @@ func stampOf(obj metav1.Object) (hash, version string) {
 	return annotations[v1.AnnotationNodePoolHash], annotations[v1.AnnotationNodePoolHashVersion]
 }
 
-func (p *pool) currentHash() string {
+func (p *Pool) currentHash() string {
 	if p.hash == "" {
 		p.hash = Hash(p.NodePool)
 	}
@@ -71,7 +69,7 @@ func (p *pool) currentHash() string {
 
 // outdated reports whether the claim was made from an earlier template. A hash of another version is opaque:
 // it can only be compared with the one that the same controller left on the pool.
-func (p *pool) outdated(claim *v1.NodeClaim) bool {
+func (p *Pool) outdated(claim *v1.NodeClaim) bool {
 	hash, version := stampOf(claim)
 	if version == hashVersion {
 		return hash != p.currentHash()
@@ -90,7 +88,7 @@ func adopted(claim *v1.NodeClaim) bool {
 }
 
 // adopt puts our stamp on a claim that lacks it. One that was outdated stays so.
-func (p *pool) adopt(claim *v1.NodeClaim) {
+func (p *Pool) adopt(claim *v1.NodeClaim) {
 	hash, version := stampOf(claim)
 	if version == hashVersion {
 		return
@@ -102,48 +100,4 @@ func (p *pool) adopt(claim *v1.NodeClaim) {
 		hash = p.currentHash()
 	}
 	stamp(&claim.ObjectMeta, hash)
-}
-
-// TendPool returns the writes that a pool needs. Its stamp waits for its claims', which are judged by the old one.
-func (v *View) TendPool(name string) []action.Action {
-	p := v.pools[name]
-	if p.DeletionTimestamp != nil {
-		return nil
-	}
-	hash, version := stampOf(p)
-	restamp := (hash != p.currentHash() || version != hashVersion) && !slices.ContainsFunc(p.hosts, func(h *cluster.Host) bool {
-		_, version := stampOf(h.Claim)
-		return version != hashVersion && !h.Deleting()
-	})
-	r := v.rolloutOf(p)
-	var actions []action.Action
-	if record := r.stop.encode(); restamp || record != p.Annotations[v1.AnnotationRolloutStopped] {
-		edited := p.DeepCopy()
-		if restamp {
-			stamp(&edited.ObjectMeta, p.currentHash())
-		}
-		setAnnotation(&edited.ObjectMeta, v1.AnnotationRolloutStopped, record)
-		actions = append(actions, action.Update{From: p.NodePool, To: edited})
-	}
-	if r.stop != nil {
-		actions = append(actions, action.Event{Object: p.NodePool, Warning: true, Reason: "RolloutStopped", Message: sentence(r.stop.explain())})
-	}
-	return actions
-}
-
-// setAnnotation removes the annotation if value is empty.
-func setAnnotation(meta *metav1.ObjectMeta, key, value string) {
-	if value == "" {
-		delete(meta.Annotations, key)
-		return
-	}
-	metav1.SetMetaDataAnnotation(meta, key, value)
-}
-
-// sentence gives a clause a capital.
-func sentence(clause string) string {
-	if clause == "" {
-		return ""
-	}
-	return strings.ToUpper(clause[:1]) + clause[1:]
 }

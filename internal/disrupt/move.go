@@ -1,6 +1,7 @@
 package disrupt
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -12,7 +13,9 @@ import (
 	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/action"
 	"github.com/joinery-sh/joinery/internal/cluster"
+	"github.com/joinery-sh/joinery/internal/english"
 	"github.com/joinery-sh/joinery/internal/plan"
+	"github.com/joinery-sh/joinery/internal/times"
 )
 
 // Move takes some nodes away and launches any number in their place.
@@ -42,71 +45,90 @@ func (m Move) String() string {
 		text = fmt.Sprintf("replace %s with %s", strings.Join(hostNames(m.Hosts), ", "), strings.Join(types, ", "))
 	}
 	if m.Before == 0 {
-		return fmt.Sprintf("%s, evicting %s", text, counted(m.Evictions, "pod")) // its price is not known
+		return fmt.Sprintf("%s, evicting %s", text, english.Count(m.Evictions, "pod")) // its price is not known
 	}
-	return fmt.Sprintf("%s: from $%.4f to $%.4f an hour, evicting %s", text, m.Before, m.After, counted(m.Evictions, "pod"))
+	return fmt.Sprintf("%s: from $%.4f to $%.4f an hour, evicting %s", text, m.Before, m.After, english.Count(m.Evictions, "pod"))
 }
 
-func counted(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
-}
-
-// record is the value of AnnotationMove. Each of a move's old claims has the same one.
-type record struct {
+// moveRecord is the value of AnnotationMove. Each of a move's old claims has the same one.
+type moveRecord struct {
 	Hosts        []string `json:"hosts"`
 	Replacements []string `json:"replacements,omitempty"`
 	InPlace      bool     `json:"inPlace,omitempty"`
 }
 
 // recordOf returns the move that a host has been marked for, if it is one of ours.
-func recordOf(h *cluster.Host) (r record, ok bool) {
+func recordOf(h *cluster.Host) (r moveRecord, ok bool) {
 	if h.Claim == nil || !h.Claim.Status.Conditions.IsTrue(v1.ConditionDisruptionReason) {
-		return record{}, false
+		return moveRecord{}, false
 	}
 	err := json.Unmarshal([]byte(h.Claim.Annotations[v1.AnnotationMove]), &r)
 	return r, err == nil && slices.Contains(r.Hosts, h.Name())
 }
 
-// Moving reports whether the host is being disrupted by choice, and has pods left to move.
-func Moving(h *cluster.Host) bool {
+// moving reports whether the host is being disrupted by choice, and has pods left to move.
+func moving(h *cluster.Host) bool {
 	return h.Claim != nil && h.Claim.Status.Conditions.IsTrue(v1.ConditionDisruptionReason) && slices.ContainsFunc(h.Pods, (*cluster.Pod).Movable)
 }
 
-// replaced returns the hosts, still on their way out, that h was launched to replace.
-func (v *View) replaced(h *cluster.Host) []*cluster.Host {
+// replacedBy returns the hosts that h was launched to replace, and that are still leaving.
+func replacedBy(s *cluster.Snapshot, h *cluster.Host) []*cluster.Host {
 	var olds []*cluster.Host
 	for name := range strings.FieldsFuncSeq(h.Claim.Annotations[v1.AnnotationReplaces], func(r rune) bool { return r == ',' }) {
-		if old := v.s.Host(name); old != nil && old.Leaving() {
+		if old := s.Host(name); old != nil && old.Leaving() {
 			olds = append(olds, old)
 		}
 	}
 	return olds
 }
 
-// Still returns the moves, found on an earlier snapshot, that may start now, with their hosts as they are now.
-func (v *View) Still(moves []Move) []Move {
+// Empty returns the moves that remove empty nodes, the most expensive first and as far as budgets allow, and when the next
+// may be due. It is fast enough to run on the loop's goroutine.
+func (v *View) Empty() (moves []Move, wake time.Time) {
+	var due []Move
+	for _, h := range v.s.Hosts {
+		if h.Claim == nil || !h.Empty() {
+			continue
+		}
+		if b, found := v.policy.FirstBlocker(h, v1.ReasonEmpty); found {
+			wake = times.Earliest(wake, b.Until)
+			continue
+		}
+		bought, _ := v.s.Bought(h)
+		due = append(due, Move{Reason: v1.ReasonEmpty, Hosts: []*cluster.Host{h}, Before: bought.Offering.Price})
+	}
+	slices.SortStableFunc(due, func(a, b Move) int { return cmp.Compare(b.Before, a.Before) })
+	used := BudgetUse{}
+	for _, m := range due {
+		if v.policy.WithinBudget(used, v1.ReasonEmpty, m.Hosts...) {
+			used.Add(m.Hosts)
+			moves = append(moves, m)
+		}
+	}
+	return moves, wake
+}
+
+// Revalidate returns the moves, found on an earlier snapshot, that may start now, with their hosts as they are now.
+func (v *View) Revalidate(moves []Move) []Move {
 	var (
 		valid    []Move
 		launches []plan.Launch
-		going    = map[*cluster.Host]bool{}
-		spent    = ledger{}
+		leaving  = map[*cluster.Host]bool{}
+		used     = BudgetUse{}
 	)
 	for _, m := range moves {
 		m, ok := v.refresh(m)
-		if !ok || !v.affords(spent, m.Reason, m.Hosts...) {
+		if !ok || !v.policy.WithinBudget(used, m.Reason, m.Hosts...) {
 			continue
 		}
 		// Nodes bought since may have used up a limit, or a move that was to free some of it may have been dropped.
 		all := slices.Concat(launches, m.Launches)
-		if len(m.Launches) > 0 && plan.Overdraws(v.s, all, func(h *cluster.Host) bool { return going[h] || slices.Contains(m.Hosts, h) }) {
+		if len(m.Launches) > 0 && plan.Overdraws(v.s, all, func(h *cluster.Host) bool { return leaving[h] || slices.Contains(m.Hosts, h) }) {
 			continue
 		}
-		spent.charge(m.Hosts)
+		used.Add(m.Hosts)
 		for _, h := range m.Hosts {
-			going[h] = true
+			leaving[h] = true
 		}
 		valid, launches = append(valid, m), all
 	}
@@ -117,16 +139,16 @@ func (v *View) refresh(m Move) (Move, bool) {
 	m.Hosts = slices.Clone(m.Hosts)
 	for i, then := range m.Hosts {
 		h := v.s.Host(then.Name())
-		if h == nil || !v.eligible(h, m.Reason) || m.Reason == v1.ReasonDrifted && !drifted(h) || !sameTenants(then.Pods, h.Pods) {
+		if h == nil || !v.policy.Eligible(h, m.Reason) || m.Reason == v1.ReasonDrifted && !Drifted(h) || !sameWorkloadPods(then.Pods, h.Pods) {
 			return Move{}, false
 		}
-		if _, waits := v.rolloutBlocker(v.poolOf(h)); waits && !h.Empty() {
+		if _, waits := v.policy.PoolOf(h).rolloutBlocker(); waits && !h.Empty() {
 			return Move{}, false
 		}
 		m.Hosts[i] = h
 	}
 	for _, l := range m.Launches {
-		p := v.pools[l.Pool.Name]
+		p := v.policy.pools[l.Pool.Name]
 		if p == nil || p.DeletionTimestamp != nil || p.UID != l.Pool.UID || p.Generation != l.Pool.Generation {
 			return Move{}, false
 		}
@@ -137,7 +159,7 @@ func (v *View) refresh(m Move) (Move, bool) {
 // Start returns the writes that mark a move's old claims, and the claims to create once they have succeeded,
 // so that no replacement ever exists without a node on its way out. newName names a claim of a pool.
 func (v *View) Start(m Move, newName func(pool string) string) (marks []action.Action, replacements []*v1.NodeClaim) {
-	r := record{Hosts: hostNames(m.Hosts), InPlace: m.InPlace}
+	r := moveRecord{Hosts: hostNames(m.Hosts), InPlace: m.InPlace}
 	for _, l := range m.Launches {
 		claim := l.Claim(newName(l.Pool.Name))
 		setAnnotation(&claim.ObjectMeta, v1.AnnotationReplaces, strings.Join(r.Hosts, ","))
@@ -149,7 +171,7 @@ func (v *View) Start(m Move, newName func(pool string) string) (marks []action.A
 	for _, h := range m.Hosts {
 		claim := h.Claim.DeepCopy()
 		setAnnotation(&claim.ObjectMeta, v1.AnnotationMove, string(text))
-		v.flag(claim, v1.ConditionDisruptionReason, string(m.Reason), summary)
+		setCondition(claim, v1.ConditionDisruptionReason, string(m.Reason), summary, v.s.Now)
 		marks = append(marks, action.Update{From: h.Claim, To: claim})
 		if len(replacements) > 0 {
 			marks = append(marks, action.Event{Object: h.Node, Reason: "DisruptionLaunching", Message: string(m.Reason) + ". " + summary})
@@ -158,33 +180,25 @@ func (v *View) Start(m Move, newName func(pool string) string) (marks []action.A
 	return marks, replacements
 }
 
-// taint returns the write, if one is needed, after which the host's Node has the taint or lacks it.
-func taint(h *cluster.Host, t corev1.Taint, wanted bool) []action.Action {
+// setTaint returns the write, if one is needed, after which the host's Node has the taint or lacks it.
+func setTaint(h *cluster.Host, t corev1.Taint, wanted bool) (write action.Update, needed bool) {
 	if h.Node == nil || cluster.HasTaint(h.Node.Spec.Taints, t) == wanted {
-		return nil
+		return action.Update{}, false
 	}
 	node := h.Node.DeepCopy()
 	node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, func(other corev1.Taint) bool { return other.MatchTaint(&t) })
 	if wanted {
 		node.Spec.Taints = append(node.Spec.Taints, t)
 	}
-	return []action.Action{action.Update{From: h.Node, To: node}}
+	return action.Update{From: h.Node, To: node}, true
 }
 
-// Steer returns the write, if one is needed, that marks a host as next to go or takes the mark away.
-func Steer(h *cluster.Host, next bool) []action.Action {
-	if h.Claim == nil || h.Deleting() {
-		return nil
-	}
-	return taint(h, v1.NextToGoTaint(), next)
-}
-
-// WithoutProvided returns the snapshot without the pods for which a move has already found room, so that
-// nothing more is launched for them. A drain that drags on loses that standing: the room may have been taken since.
-func WithoutProvided(s *cluster.Snapshot) *cluster.Snapshot {
+// WithoutPlannedPods returns the snapshot without the pods for which a move has already found room, so that nothing
+// more is launched for them. The pods of a slow drain count again, because their room may have been taken.
+func WithoutPlannedPods(s *cluster.Snapshot) *cluster.Snapshot {
 	out := s
 	for i, h := range s.Hosts {
-		if !h.Leaving() || !provided(h, s.Now) {
+		if !h.Leaving() || !roomIsPlanned(h, s.Now) {
 			continue
 		}
 		if out == s {
@@ -196,11 +210,11 @@ func WithoutProvided(s *cluster.Snapshot) *cluster.Snapshot {
 	return out
 }
 
-func provided(h *cluster.Host, now time.Time) bool {
-	const briskDrain = time.Minute
+func roomIsPlanned(h *cluster.Host, now time.Time) bool {
+	const usualDrain = time.Minute // a round figure
 	if !h.Deleting() {
 		return true // the move has yet to be confirmed or undone
 	}
 	r, ok := recordOf(h)
-	return ok && !r.InPlace && h.Claim.DeletionTimestamp != nil && now.Sub(h.Claim.DeletionTimestamp.Time) < briskDrain
+	return ok && !r.InPlace && h.Claim.DeletionTimestamp != nil && now.Sub(h.Claim.DeletionTimestamp.Time) < usualDrain
 }

@@ -1,4 +1,4 @@
-package disrupt
+package disrupt_test
 
 import (
 	"slices"
@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	v1 "github.com/joinery-sh/joinery/api/v1"
+	"github.com/joinery-sh/joinery/internal/disrupt/search"
 )
 
 // withoutPrices lets the pool buy spot too, and has on-demand prices stand in for those of the capacity types.
@@ -28,8 +29,8 @@ func TestANodeOfUnknownPriceIsNotReplaced(t *testing.T) {
 	w.node("a", "m.16/spot")
 	w.pods("a", "web", 1, 3)
 	w.wantSearch("")
-	wantText(t, w.why("a"), "its price is not known")
-	if f := Preview(w.input()); len(f.Moves) > 0 || f.StandIns != 1 {
+	wantText(t, w.why("a"), "this node's price is not known")
+	if f := search.Preview(w.input()); len(f.Moves) > 0 || f.StandIns != 1 {
 		t.Errorf("the forecast has moves %q and %d stand-ins", brief(f.Moves), f.StandIns)
 	}
 }

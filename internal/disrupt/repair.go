@@ -15,9 +15,11 @@ import (
 )
 
 const (
-	// maxUnhealthyPercent is the share of nodes, rounded up, above which the fault is taken not to be theirs.
+	// maxUnhealthyPercent is the share of nodes, rounded up, above which the cause is probably not in the nodes. The
+	// value is Karpenter's.
 	maxUnhealthyPercent = 20
-	repairRetry         = 30 * time.Second
+	// repairRetry is how soon a blocked repair is looked at again. It is a round figure.
+	repairRetry = 30 * time.Second
 )
 
 // RepairRule says how long a Node condition is tolerated before the node is replaced.
@@ -25,13 +27,20 @@ type RepairRule struct {
 	Condition corev1.NodeConditionType
 	Status    corev1.ConditionStatus
 	Tolerate  time.Duration
-	// Interruption marks the cloud's notice that it is taking the machine back.
+	// Interruption marks the cloud's notice that it is taking the instance back.
 	Interruption bool
 }
 
-// fault returns the host's bad condition whose toleration ends first, or nil.
-func (v *View) fault(h *cluster.Host, interruption bool) (worst *corev1.NodeCondition, due time.Time) {
-	for _, rule := range v.in.Repairs {
+// healthChecker applies the provider's repair rules.
+type healthChecker struct {
+	s          *cluster.Snapshot
+	rules      []RepairRule
+	widespread map[string]string // the answers of tooManyUnhealthyIn, by place
+}
+
+// badCondition returns the host's bad condition whose toleration ends first, or nil.
+func (hc *healthChecker) badCondition(h *cluster.Host, interruption bool) (worst *corev1.NodeCondition, due time.Time) {
+	for _, rule := range hc.rules {
 		c := h.Condition(rule.Condition)
 		if c == nil || c.Status != rule.Status || rule.Interruption != interruption {
 			continue
@@ -51,45 +60,46 @@ func describe(c *corev1.NodeCondition) string {
 	return text
 }
 
-// repair replaces a node that was healthy and has gone bad. One that never joined is the life cycle's concern.
-func (v *View) repair(h *cluster.Host) Care {
-	if c, _ := v.fault(h, true); c != nil {
-		return v.force(h, removal.Interrupted, describe(c),
+// repair deletes the claim of a node that was healthy and no longer is. Package lifecycle deals with one that never
+// joined.
+func (v *View) repair(h *cluster.Host) ReconcileResult {
+	if c, _ := v.health.badCondition(h, true); c != nil {
+		return v.forceDelete(h, removal.Interrupted, describe(c),
 			action.Event{Object: h.Claim, Warning: true, Reason: "TerminatingOnInterruption", Message: "Draining, because " + describe(c)})
 	}
-	c, due := v.fault(h, false)
+	c, due := v.health.badCondition(h, false)
 	switch {
 	case c == nil || !v.in.Settings.Repair || !inService(h):
-		return Care{}
+		return ReconcileResult{}
 	case v.s.Now.Before(due):
-		return Care{Wake: due}
+		return ReconcileResult{Wake: due}
 	}
-	if why := v.outbreak(h); why != "" {
-		return Care{Wake: v.s.Now.Add(repairRetry), Actions: []action.Action{
+	if why := v.health.tooManyUnhealthy(v.policy.PoolOf(h)); why != "" {
+		return ReconcileResult{Wake: v.s.Now.Add(repairRetry), Actions: []action.Action{
 			action.Event{Object: h.Node, Warning: true, Reason: "NodeRepairBlocked", Message: "Not replaced, because " + why},
 		}}
 	}
 	// Its kubelet may never confirm that a pod has stopped, so the drain's deadline is now.
 	claim := h.Claim.DeepCopy()
 	metav1.SetMetaDataAnnotation(&claim.ObjectMeta, v1.AnnotationTerminationTimestamp, v.s.Now.UTC().Format(time.RFC3339))
-	care := v.force(h, removal.Unhealthy, describe(c),
+	result := v.forceDelete(h, removal.Unhealthy, describe(c),
 		action.Event{Object: h.Claim, Warning: true, Reason: "NodeRepair", Message: "Replacing the node, because " + describe(c)})
-	care.Actions = slices.Insert(care.Actions, 0, action.Action(action.Update{From: h.Claim, To: claim}))
-	return care
+	result.Actions = slices.Insert(result.Actions, 0, action.Action(action.Update{From: h.Claim, To: claim}))
+	return result
 }
 
-// outbreak says that too many nodes are unhealthy for replacing this one to help, or returns "".
-func (v *View) outbreak(h *cluster.Host) string {
-	if p := v.poolOf(h); p != nil {
-		if why := v.outbreakIn("pool "+p.Name, p.hosts); why != "" {
+// tooManyUnhealthy says that too many nodes are unhealthy for replacing one of them to help, or returns "". p may be nil.
+func (hc *healthChecker) tooManyUnhealthy(p *Pool) string {
+	if p != nil {
+		if why := hc.tooManyUnhealthyIn("pool "+p.Name, p.Hosts); why != "" {
 			return why
 		}
 	}
-	return v.outbreakIn("the cluster", v.s.Hosts)
+	return hc.tooManyUnhealthyIn("the cluster", hc.s.Hosts)
 }
 
-func (v *View) outbreakIn(place string, hosts []*cluster.Host) string {
-	why, known := v.outbreaks[place]
+func (hc *healthChecker) tooManyUnhealthyIn(place string, hosts []*cluster.Host) string {
+	why, known := hc.widespread[place]
 	if known {
 		return why
 	}
@@ -99,7 +109,7 @@ func (v *View) outbreakIn(place string, hosts []*cluster.Host) string {
 			continue
 		}
 		total++
-		if c, _ := v.fault(h, false); c != nil {
+		if c, _ := hc.badCondition(h, false); c != nil {
 			unhealthy++
 		}
 	}
@@ -107,6 +117,6 @@ func (v *View) outbreakIn(place string, hosts []*cluster.Host) string {
 		why = fmt.Sprintf("%d of the %d nodes of %s are unhealthy, which is more than %d%%: the cause is probably not the nodes",
 			unhealthy, total, place, maxUnhealthyPercent)
 	}
-	v.outbreaks[place] = why
+	hc.widespread[place] = why
 	return why
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/joinery-sh/joinery/internal/catalog"
 	"github.com/joinery-sh/joinery/internal/cluster"
 	"github.com/joinery-sh/joinery/internal/disrupt"
+	"github.com/joinery-sh/joinery/internal/disrupt/search"
 	"github.com/joinery-sh/joinery/internal/loop"
 	"github.com/joinery-sh/joinery/internal/provider/aws/ec2list"
 	"github.com/joinery-sh/joinery/internal/provider/fake"
@@ -83,16 +84,16 @@ func BenchmarkSearch(b *testing.B) {
 			}
 			state.SetClass(simtest.Pool("").Spec.Template.Spec.NodeClassRef, cluster.Class{Catalog: offers})
 			in := disrupt.Input{Snapshot: state.Snapshot(simulate.Epoch), Settings: disrupt.Defaults()}
-			var p disrupt.Proposal
+			var p search.Proposal
 			for b.Loop() {
-				p = disrupt.NewView(in).Search()
+				p = search.Run(in, nil)
 			}
 			chosen := 0
 			for _, m := range p.Moves {
 				chosen += len(m.Hosts)
 			}
 			b.ReportMetric(float64(chosen), "nodes-chosen")
-			b.ReportMetric(float64(len(p.Stays)), "nodes-refused")
+			b.ReportMetric(float64(len(p.Rejections)), "nodes-refused")
 			if p.Unfinished {
 				b.Log("the search stopped at its bound")
 			}
@@ -137,7 +138,8 @@ func duringSearch(tb testing.TB, nodes int) (serve func()) {
 	}
 	stepUntil := func(done func() bool) {
 		for limit := now.Add(time.Minute); !done(); now = now.Add(200 * time.Millisecond) {
-			if l.Step(); now.After(limit) {
+			l.Step()
+			if now.After(limit) {
 				tb.Fatalf("after a minute there are %d searches and %d claims", edges.searches, edges.claims)
 			}
 			finished := edges.finished

@@ -59,7 +59,8 @@ func week(t *testing.T, seed uint64) {
 				{MaxSkew: 1, TopologyKey: corev1.LabelTopologyZone, WhenUnsatisfiable: corev1.DoNotSchedule, LabelSelector: simtest.Selector(d.Name)},
 			}
 		}
-		if objects = append(objects, d); i%2 == 0 {
+		objects = append(objects, d)
+		if i%2 == 0 {
 			objects = append(objects, simtest.PDB(d.Name, 1))
 		}
 	}
@@ -146,9 +147,9 @@ func TestRolloutOfABrokenImage(t *testing.T) {
 				t.Errorf("the pool's record of the stop is %q", stop)
 			}
 
-			w.Cloud.SetImage("mended")
+			w.Cloud.SetImage("fixed")
 			w.Run(time.Hour)
-			if i := slices.IndexFunc(w.Claims(), func(c *v1.NodeClaim) bool { return c.Status.ImageID != "mended" }); i >= 0 {
+			if i := slices.IndexFunc(w.Claims(), func(c *v1.NodeClaim) bool { return c.Status.ImageID != "fixed" }); i >= 0 {
 				t.Errorf("an hour after a good image, %s is still on the old one", w.Claims()[i].Name)
 			}
 			if evicted := len(w.Evictions()); evicted != 10 || slices.Max(w.Waits()[10:]) > 15*time.Second {

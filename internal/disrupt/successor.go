@@ -20,7 +20,7 @@ import (
 
 // A pod gets its successor early by being detached from its ReplicaSet: without its template-hash label
 // it still serves traffic, but the ReplicaSet no longer counts it and starts another. The Deployment is
-// not touched, so nothing fights with GitOps or an autoscaler, and putting the label back undoes it.
+// not touched, so there is no conflict with GitOps or an autoscaler, and putting the label back undoes it.
 
 const templateHash = appsv1.DefaultDeploymentUniqueLabelKey
 
@@ -30,6 +30,7 @@ type replicaSet struct{ namespace, namePrefix string }
 func replicaSetOf(p *cluster.Pod) replicaSet { return replicaSet{p.Namespace, p.GenerateName} }
 
 // successorPause is how long a workload is left alone after its successor has failed. Each try buys a replacement.
+// It is a round figure.
 const successorPause = 24 * time.Hour
 
 // detachFailure says why a workload's pod could not have its successor first, with the fix.
@@ -40,11 +41,18 @@ type detachFailure struct {
 
 // Why a successor has failed.
 const (
-	successorReturned = "its last successor tolerated the taint " + v1.TaintDisrupted + " and was put on the same node. " +
-		"Fix: list the taints that it tolerates, without that one"
-	successorLate = "its last successor did not become Ready. " +
-		"Fix: make sure that two of its pods can run at once, under its anti-affinity, spread constraints and quotas"
+	successorReturned = "the last successor tolerated the taint " + v1.TaintDisrupted + " and was put on the same node. " +
+		"Fix: list the taints that the pod tolerates, without that one"
+	successorLate = "the last successor did not become Ready. " +
+		"Fix: make sure that two replicas can run at once, given their anti-affinity, spread constraints and quotas"
 )
+
+// successors answers for the pods that have the annotation start-before-evict.
+type successors struct {
+	s        *cluster.Snapshot
+	history  *History
+	replicas map[replicaSet][]placedPod // filled in on first use
+}
 
 type placedPod struct {
 	*cluster.Pod
@@ -55,54 +63,54 @@ func detached(p *cluster.Pod) bool {
 	return p.Annotations[v1.AnnotationDetachedFrom] != "" && p.DeletionTimestamp == nil
 }
 
-// wantsSuccessor reports whether the pod asks for its successor first, and two of it can run at once.
+// wantsSuccessor reports whether the pod asks for its successor first, and can run beside that successor.
 func wantsSuccessor(p *cluster.Pod) bool {
 	return p.Annotations[v1.AnnotationStartBeforeEvict] == "true" && p.DeletionTimestamp == nil &&
 		p.Labels[templateHash] != "" && p.OwnedBy("ReplicaSet") &&
-		!slices.ContainsFunc(p.Spec.Volumes, func(v corev1.Volume) bool { return v.PersistentVolumeClaim != nil })
+		!slices.ContainsFunc(p.Spec.Volumes, func(volume corev1.Volume) bool { return volume.PersistentVolumeClaim != nil })
 }
 
 // siblings returns the other pods of p's ReplicaSet that are bound and belong to it.
-func (v *View) siblings(p *cluster.Pod) []placedPod {
-	if v.replicas == nil {
-		v.replicas = map[replicaSet][]placedPod{}
-		for _, h := range v.s.Hosts {
+func (su *successors) siblings(p *cluster.Pod) []placedPod {
+	if su.replicas == nil {
+		su.replicas = map[replicaSet][]placedPod{}
+		for _, h := range su.s.Hosts {
 			for _, other := range h.Pods {
 				if wantsSuccessor(other) {
-					v.replicas[replicaSetOf(other)] = append(v.replicas[replicaSetOf(other)], placedPod{other, h})
+					su.replicas[replicaSetOf(other)] = append(su.replicas[replicaSetOf(other)], placedPod{other, h})
 				}
 			}
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(v.replicas[replicaSetOf(p)]), func(other placedPod) bool { return other.Name == p.Name })
+	return slices.DeleteFunc(slices.Clone(su.replicas[replicaSetOf(p)]), func(other placedPod) bool { return other.Name == p.Name })
 }
 
-// covered reports whether a sibling of p is Ready on a host that stays.
-func (v *View) covered(p *cluster.Pod) bool {
-	return slices.ContainsFunc(v.siblings(p), func(other placedPod) bool {
+// hasReadySibling reports whether a sibling of p is Ready on a host that stays.
+func (su *successors) hasReadySibling(p *cluster.Pod) bool {
+	return slices.ContainsFunc(su.siblings(p), func(other placedPod) bool {
 		return !other.host.Leaving() && other.Ready()
 	})
 }
 
-// successorMeets reports whether a budget that blocks a single replica will allow its eviction beside a successor.
-func (v *View) successorMeets(r eviction.Refusal) bool {
+// satisfyPDB reports whether a PDB that blocks a single replica will allow the eviction once a successor is Ready.
+func (su *successors) satisfyPDB(r eviction.Refusal) bool {
 	p, pdb := r.Pod, r.PDBs[0]
 	if len(r.PDBs) > 1 || !wantsSuccessor(p) && !detached(p) || pdb.Status.CurrentHealthy < pdb.Status.DesiredHealthy {
 		return false
 	}
 	least := pdb.Spec.MinAvailable
-	return least != nil && least.Type == intstr.Int && len(v.siblings(p)) == 0
+	return least != nil && least.Type == intstr.Int && len(su.siblings(p)) == 0
 }
 
-// detachBlocker names a pod of the host that needs its successor first, and for which that has been tried in vain.
-func (v *View) detachBlocker(h *cluster.Host) (Blocker, bool) {
-	if len(v.in.History.undetachable) == 0 {
+// blocker names a pod of the host that needs its successor first, if an earlier try at that has failed.
+func (su *successors) blocker(h *cluster.Host) (Blocker, bool) {
+	if len(su.history.undetachable) == 0 {
 		return Blocker{}, false
 	}
 	for _, p := range h.Pods {
-		f, failed := v.in.History.undetachable[ownerOf(p)]
-		if failed && (f.until.IsZero() || v.s.Now.Before(f.until)) && wantsSuccessor(p) && v.mustStay(p, h) {
-			return blocked(BlockedByDoNotDisrupt, "pod %s has %s, and %s", podName(p), v1.AnnotationStartBeforeEvict, f.why).until(f.until), true
+		f, failed := su.history.undetachable[ownerOf(p)]
+		if failed && (f.until.IsZero() || su.s.Now.Before(f.until)) && wantsSuccessor(p) && su.mustStay(p, h) {
+			return blocked(BlockedByDoNotDisrupt, "pod %s has %s, and %s", podName(p), v1.AnnotationStartBeforeEvict, f.why).waitUntil(f.until), true
 		}
 	}
 	return Blocker{}, false
@@ -110,14 +118,14 @@ func (v *View) detachBlocker(h *cluster.Host) (Blocker, bool) {
 
 // mustStay reports whether p is the pod that keeps its workload serving while others move without a successor.
 // It is the first by name of those on hosts that stay, so that no move can take them all at once.
-func (v *View) mustStay(p *cluster.Pod, h *cluster.Host) bool {
-	return !slices.ContainsFunc(v.siblings(p), func(other placedPod) bool {
+func (su *successors) mustStay(p *cluster.Pod, h *cluster.Host) bool {
+	return !slices.ContainsFunc(su.siblings(p), func(other placedPod) bool {
 		return !other.host.Leaving() && other.Ready() && (h.Leaving() || !p.Ready() || other.Name < p.Name)
 	})
 }
 
-// detachLast detaches the hosts' pods that want a successor and have no sibling to serve in their place.
-func (v *View) detachLast(hosts []*cluster.Host) []action.Action {
+// detach detaches the hosts' pods that want a successor and have no sibling to serve in their place.
+func (su *successors) detach(hosts []*cluster.Host) []action.Action {
 	var actions []action.Action
 	done := map[replicaSet]bool{}
 	for _, p := range movable(hosts...) {
@@ -126,7 +134,7 @@ func (v *View) detachLast(hosts []*cluster.Host) []action.Action {
 		}
 	}
 	for _, p := range movable(hosts...) {
-		if !wantsSuccessor(p) || done[replicaSetOf(p)] || !p.Ready() || v.covered(p) {
+		if !wantsSuccessor(p) || done[replicaSetOf(p)] || !p.Ready() || su.hasReadySibling(p) {
 			continue
 		}
 		done[replicaSetOf(p)] = true
@@ -138,7 +146,7 @@ func (v *View) detachLast(hosts []*cluster.Host) []action.Action {
 		delete(edited.Labels, templateHash)
 		actions = append(actions,
 			action.Update{From: p.Pod, To: edited},
-			action.Event{Object: p.Pod, Reason: "AwaitingSuccessor", Message: "Detached from its ReplicaSet, and evicted once its successor is Ready"})
+			action.Event{Object: p.Pod, Reason: "AwaitingSuccessor", Message: "Detached the pod from its ReplicaSet. The pod is evicted once its successor is Ready"})
 	}
 	return actions
 }
@@ -150,25 +158,25 @@ func Detaches(a action.Action) (*corev1.Pod, bool) {
 	return pod, isPod && update.To.GetAnnotations()[v1.AnnotationDetachedFrom] != ""
 }
 
-// uncovered returns a detached pod of the hosts whose successor is not Ready yet, or nil.
-func (v *View) uncovered(hosts []*cluster.Host) *cluster.Pod {
+// awaited returns a detached pod of the hosts whose successor is not Ready yet, or nil.
+func (su *successors) awaited(hosts []*cluster.Host) *cluster.Pod {
 	for _, p := range movable(hosts...) {
-		if detached(p) && !v.covered(p) {
+		if detached(p) && !su.hasReadySibling(p) {
 			return p
 		}
 	}
 	return nil
 }
 
-// successorHasReturned reports whether kube-scheduler has put the successor of a detached pod on one of the hosts.
-func (v *View) successorHasReturned(pod *cluster.Pod, hosts []*cluster.Host) bool {
+// boundToLeavingHost reports whether kube-scheduler has put the successor of a detached pod on one of the hosts.
+func (su *successors) boundToLeavingHost(pod *cluster.Pod, hosts []*cluster.Host) bool {
 	closed := closedAt(hosts)
-	return slices.ContainsFunc(v.siblings(pod), func(other placedPod) bool {
+	return slices.ContainsFunc(su.siblings(pod), func(other placedPod) bool {
 		return slices.Contains(hosts, other.host) && removal.ToleratesDrain(other.Pod) && !other.CreationTimestamp.Time.Before(closed)
 	})
 }
 
-// Reattach gives the host's detached pods back to their ReplicaSets, which then drop the surplus.
+// Reattach gives the host's detached pods back to their ReplicaSets, which then delete the extra pod.
 // The owner reference is put back too, so that Kubernetes deletes a pod whose ReplicaSet has gone in the meantime.
 func Reattach(h *cluster.Host) []action.Action {
 	var actions []action.Action

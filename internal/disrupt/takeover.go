@@ -30,24 +30,24 @@ type Takeover struct {
 	HandBack []Consequence
 }
 
-// ForeseeTakeover applies the rules of adoption without writing anything.
-func ForeseeTakeover(in Input) Takeover {
-	in.Snapshot = withDrift(in)
+// PreviewTakeover applies the rules of adoption without writing anything.
+func PreviewTakeover(in Input) Takeover {
+	in.Snapshot = WithDrift(in)
 	v := NewView(in)
 	var t Takeover
 	for _, h := range v.s.Hosts {
 		if h.Claim != nil {
 			t.Adopted++
-			v.foreseeHost(&t, h)
+			v.previewHost(&t, h)
 		}
 	}
 	for _, np := range v.s.Pools {
-		p, subject := v.pools[np.Name], "nodepool/"+np.Name
-		_, consolidates := consolidateAfter(np)
+		p, subject := v.policy.pools[np.Name], "nodepool/"+np.Name
+		_, consolidates := p.consolidateAfter()
 		waits := func(h *cluster.Host) bool {
-			return p.withholds(h) && (consolidates && !p.static() || v.crowdedOut(h) != "")
+			return p.AwaitsOptIn(h) && (consolidates && !p.Static() || v.drift.daemonWithoutRoom(h) != "")
 		}
-		if slices.ContainsFunc(p.hosts, waits) {
+		if slices.ContainsFunc(p.Hosts, waits) {
 			t.NeedOptIn = append(t.NeedOptIn,
 				Consequence{subject, fmt.Sprintf("kubectl annotate nodepool %s %s=true", p.Name, v1.AnnotationConsolidateAdopted)})
 		}
@@ -65,19 +65,19 @@ func ForeseeTakeover(in Input) Takeover {
 	return t
 }
 
-func (v *View) foreseeHost(t *Takeover, h *cluster.Host) {
-	subject, p := "nodeclaim/"+h.Name(), v.poolOf(h)
+func (v *View) previewHost(t *Takeover, h *cluster.Host) {
+	subject, p := "nodeclaim/"+h.Name(), v.policy.PoolOf(h)
 	switch end := removal.Expiry(h.Claim); {
 	case h.Deleting():
-		t.Resumed = append(t.Resumed, Consequence{subject, "its drain goes on"})
-	case !end.IsZero() && !v.s.Now.Before(end) && (p == nil || !p.optedIn(v1.AnnotationGracefulExpiry)):
-		t.Replaced = append(t.Replaced, Consequence{subject, "it expired at " + clock(end.UTC()) + ", and is deleted at once, whatever the budgets"})
-	case drifted(h):
+		t.Resumed = append(t.Resumed, Consequence{subject, "the drain continues"})
+	case !end.IsZero() && !v.s.Now.Before(end) && (p == nil || !p.OptedIn(v1.AnnotationGracefulExpiry)):
+		t.Replaced = append(t.Replaced, Consequence{subject, "the node expired at " + clock(end.UTC()) + ", and is deleted at once, whatever the budgets"})
+	case Drifted(h):
 		reason := h.Claim.Status.Conditions.Get(v1.ConditionDrifted).Reason
-		t.Replaced = append(t.Replaced, Consequence{subject, "it has drifted (" + reason + "), and is replaced within the budgets"})
+		t.Replaced = append(t.Replaced, Consequence{subject, "the node has drifted (" + reason + "), and is replaced within the budgets"})
 	case marked(h):
-		t.Resumed = append(t.Resumed, Consequence{subject, "its disruption has not reached the drain, and is called off"})
-	case p != nil && v.crowdedOut(h) != "":
-		t.AfterOptIn = append(t.AfterOptIn, Consequence{subject, v.crowdedOut(h)})
+		t.Resumed = append(t.Resumed, Consequence{subject, "the disruption is cancelled, because the drain has not begun"})
+	case p != nil && v.drift.daemonWithoutRoom(h) != "":
+		t.AfterOptIn = append(t.AfterOptIn, Consequence{subject, v.drift.daemonWithoutRoom(h)})
 	}
 }

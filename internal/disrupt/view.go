@@ -1,17 +1,12 @@
-// Package disrupt decides which nodes to remove or replace, and how: when they are empty, dearer than
-// they need be, drifted, expired or broken.
-//
-// A voluntary disruption is a Move. [View.Empty] and [View.Search] propose moves, [View.Start] writes one
-// onto its objects, and [View.Advance] carries on from whatever the objects say, so a crash loses nothing.
 package disrupt
 
 import (
+	"strings"
 	"time"
 
 	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/cluster"
 	"github.com/joinery-sh/joinery/internal/plan"
-	"github.com/joinery-sh/joinery/internal/removal"
 )
 
 // Settings are what users can tune.
@@ -29,7 +24,7 @@ type Settings struct {
 	Repair     bool // unhealthy nodes are replaced
 }
 
-// Defaults returns the default settings.
+// Defaults returns the default settings, which are round figures chosen by hand.
 func Defaults() Settings {
 	return Settings{MinSaving: 5, EvictionPrice: 0.25, Settle: 15 * time.Second, Rest: 10 * time.Minute}
 }
@@ -43,84 +38,34 @@ type Input struct {
 	History  *History
 	// Awaited names the hosts that pending pods are waiting for.
 	Awaited map[string]bool
-	// ClassDrift is the provider's verdict on a claim that has no instance. It must be safe for concurrent use.
+	// ClassDrift asks the provider why a claim that has no instance would be drifted. It must be safe for concurrent use.
 	ClassDrift func(*v1.NodeClaim) string
-	// Skip names the hosts that a search leaves out.
-	Skip map[string]bool
 }
 
-// View answers questions about one snapshot. It is not safe for concurrent use.
+// View decides what to write, given one snapshot: the steps of moves, and the upkeep of claims and pools.
+// It is not safe for concurrent use.
 type View struct {
-	in    Input
-	s     *cluster.Snapshot
-	pools map[string]*pool
-	// preview supposes that every wait is over, and that pools have opted in to the consolidation of adopted nodes.
-	preview bool
-
-	gate *removal.Gate
-
-	// These are filled in on first use.
-	replicas  map[replicaSet][]placedPod
-	daemons   map[string][]*cluster.Pod // by node
-	outbreaks map[string]string
+	in     Input
+	s      *cluster.Snapshot
+	policy *Policy
+	drift  driftDetector
+	health healthChecker
 }
 
-// pool is a NodePool with its hosts, and what has been worked out about them.
-type pool struct {
-	*v1.NodePool
-	hosts []*cluster.Host
-
-	size        int // hosts in service that still have their machine
-	unavailable int // those of them that are leaving or not Ready
-	lost        int // those of them that are being deleted, or are not Ready and part of no move
-
-	hash    string
-	limits  map[v1.DisruptionReason]limit
-	rollout *rollout
-}
-
-func (p *pool) static() bool { return p.Spec.Replicas != nil }
-
-// optedIn reports whether an annotation of the pool is "true".
-func (p *pool) optedIn(annotation string) bool { return p.Annotations[annotation] == "true" }
-
-// NewView returns a view of the input's snapshot. Its cost follows the number of nodes.
+// NewView returns a view of the input's snapshot. It takes time in proportion to the number of nodes.
 func NewView(in Input) *View {
-	if in.History == nil {
-		in.History = &History{}
+	policy := NewPolicy(in, Live)
+	return &View{
+		in: policy.in, s: in.Snapshot, policy: policy, drift: driftDetector{s: in.Snapshot},
+		health: healthChecker{s: in.Snapshot, rules: in.Repairs, widespread: map[string]string{}},
 	}
-	v := &View{in: in, s: in.Snapshot, outbreaks: map[string]string{}, pools: make(map[string]*pool, len(in.Snapshot.Pools))}
-	v.gate = removal.NewGate(v.s)
-	v.gate.Waives = v.successorMeets
-	for _, p := range v.s.Pools {
-		v.pools[p.Name] = &pool{NodePool: p, limits: map[v1.DisruptionReason]limit{}}
-	}
-	for _, h := range v.s.Hosts {
-		p := v.pools[h.Pool()]
-		if p == nil {
-			continue
-		}
-		p.hosts = append(p.hosts, h)
-		if inService(h) && !h.Claim.Status.Conditions.IsTrue(v1.ConditionInstanceTerminating) {
-			p.size++
-			if mayBeLeaving(h) || !h.Ready() {
-				p.unavailable++
-			}
-			if h.Deleting() || !h.Ready() && !h.Leaving() {
-				p.lost++
-			}
-		}
-	}
-	return v
 }
 
-// inService reports whether the host's start is over: it is initialized, or it has run pods and will not initialize.
+// inService reports whether the host has finished starting: it is initialized, or it has run pods and will not
+// initialize.
 func inService(h *cluster.Host) bool {
 	return h.Initialized() || h.Registered() && h.Stalled() && h.Served()
 }
-
-// poolOf returns the host's pool, or nil.
-func (v *View) poolOf(h *cluster.Host) *pool { return v.pools[h.Pool()] }
 
 // movable returns the pods that need a place elsewhere if the hosts go.
 func movable(hosts ...*cluster.Host) []*cluster.Pod {
@@ -153,14 +98,6 @@ func since(h *cluster.Host, condition string) time.Time {
 	return time.Time{}
 }
 
-// earliest treats the zero time as never.
-func earliest(a, b time.Time) time.Time {
-	if a.IsZero() || !b.IsZero() && b.Before(a) {
-		return b
-	}
-	return a
-}
-
 func latest(a, b time.Time) time.Time {
 	if b.After(a) {
 		return b
@@ -169,3 +106,14 @@ func latest(a, b time.Time) time.Time {
 }
 
 func clock(t time.Time) string { return t.Format("2006-01-02 15:04:05 MST") }
+
+// trimStop removes the full stop from a message that becomes part of another.
+func trimStop(message string) string { return strings.TrimRight(message, ". ") }
+
+// sentence starts a clause with a capital letter.
+func sentence(clause string) string {
+	if clause == "" {
+		return ""
+	}
+	return strings.ToUpper(clause[:1]) + clause[1:]
+}

@@ -7,13 +7,16 @@ import (
 	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/cluster"
 	"github.com/joinery-sh/joinery/internal/disrupt"
+	"github.com/joinery-sh/joinery/internal/disrupt/search"
 	"github.com/joinery-sh/joinery/internal/provider"
 )
 
+// All three were chosen by hand.
 const (
+	// A pass runs disruptAfterChange after the last if something has changed, and otherwise disruptAnyway after it.
 	disruptAfterChange = 500 * time.Millisecond
 	disruptAnyway      = 15 * time.Second
-	// upkeepAnyway bounds how late a drift that only time or the cloud brings about is noticed.
+	// upkeepAnyway bounds how late a drift that is caused only by time or by the cloud is noticed.
 	upkeepAnyway = time.Minute
 )
 
@@ -26,20 +29,23 @@ type disruptionController struct {
 	joins       *joinWatcher
 	provisioner *provisioner
 
-	pass    pass
-	wake    time.Time // when a pass is needed although nothing has changed
-	history disrupt.History
-	tended  map[string]tended // by host
-	// writing names the hosts whose move is being written. Until that is done their objects tell half the story.
+	pass       pass
+	wake       time.Time // when a pass is needed although nothing has changed
+	history    disrupt.History
+	reconciled map[string]reconciled // by host
+	// writing names the hosts whose move is being written. Until that is done their objects show only part of the move.
 	writing map[string]bool
-	convoys []convoy
+	// roomChecks are by move. They are valid for the next pass only.
+	roomChecks map[string]search.RoomCheck
+	drains     []pacedDrain
+	steering   disrupt.Steering
 
-	searching
+	search  searchState
 	preview previewing
 }
 
-// tended is what a claim's care was last decided on. Nothing is due until one of these changes, or until wake.
-type tended struct {
+// reconciled is the input from which a claim was last reconciled. Nothing is due until one of these changes, or until wake.
+type reconciled struct {
 	host     *cluster.Host
 	pool     *v1.NodePool
 	class    v1.NodeClass
@@ -47,7 +53,7 @@ type tended struct {
 	wake     time.Time
 }
 
-// disrupt looks after every claim, carries on the moves that are under way, and starts new ones.
+// disrupt reconciles every claim, continues the moves that are under way, and starts new ones.
 func (d *disruptionController) disrupt() {
 	if !d.wake.IsZero() && d.due(d.wake) {
 		d.pass.repeat = true
@@ -63,17 +69,17 @@ func (d *disruptionController) disrupt() {
 	d.advanceMoves(view, s)
 	switch {
 	case len(d.writing) > 0:
-	case d.found != nil:
+	case d.search.found != nil:
 		d.startFound(view, s)
 	default:
 		moves, wake := view.Empty()
 		d.disruptAt(wake)
 		d.startMoves(view, moves)
 		if len(moves) == 0 {
-			d.search(s)
+			d.startSearch(s)
 		}
 	}
-	d.tend(view, s)
+	d.reconcile(view, s)
 }
 
 func (d *disruptionController) disruptionInput(s *cluster.Snapshot) disrupt.Input {
@@ -106,51 +112,51 @@ func (d *disruptionController) disruptAt(t time.Time) {
 	d.wakeAt(t)
 }
 
-// tend keeps the stamps and conditions of claims and pools true, and deletes the claims that are expired or broken.
-func (d *disruptionController) tend(view *disrupt.View, s *cluster.Snapshot) {
-	before := d.tended
-	d.tended = make(map[string]tended, len(before))
+// reconcile keeps the hashes and conditions of claims and pools up to date, and deletes the claims that are expired or broken.
+func (d *disruptionController) reconcile(view *disrupt.View, s *cluster.Snapshot) {
+	before := d.reconciled
+	d.reconciled = make(map[string]reconciled, len(before))
 	for _, h := range s.Hosts {
 		if h.Claim == nil || h.Claim.UID == "" || h.Deleting() {
 			continue
 		}
 		class := s.Classes[h.Claim.Spec.NodeClassRef]
 		last := before[h.Name()]
-		now := tended{host: h, pool: s.Pool(h.Pool()), class: class.Object, instance: d.inventory.listed(h.Claim), wake: last.wake}
+		now := reconciled{host: h, pool: s.Pool(h.Pool()), class: class.Object, instance: d.inventory.listed(h.Claim), wake: last.wake}
 		switch {
 		case now == last && s.Now.Before(last.wake):
 		case d.writing[h.Name()] || !d.free(claimSubject(h.Name())):
 			d.disruptAt(s.Now.Add(time.Second))
 			continue
 		default:
-			now.wake = d.care(s, h, view.Tend(h, d.classDrift(h, class)))
+			now.wake = d.applyReconcile(s, h, view.ReconcileClaim(h, d.classDrift(h, class)))
 		}
-		d.tended[h.Name()] = now
+		d.reconciled[h.Name()] = now
 		d.disruptAt(now.wake)
 	}
 	for _, pool := range s.Pools {
 		if d.free(poolSubject(pool.Name)) {
-			d.perform(poolSubject(pool.Name), view.TendPool(pool.Name), nil)
+			d.perform(poolSubject(pool.Name), view.ReconcilePool(pool.Name), nil)
 		}
 	}
 }
 
-// care carries out what a claim needs, and returns when to look at it again.
-func (d *disruptionController) care(s *cluster.Snapshot, h *cluster.Host, care disrupt.Care) time.Time {
-	now, reportFailure := s.Now, d.joins.failIfUnused(s, h, care.Forced)
-	wrote := d.perform(claimSubject(h.Name()), care.Actions, func(ok bool) {
-		if ok && care.Forced != "" {
+// applyReconcile carries out what a claim needs, and returns when to look at it again.
+func (d *disruptionController) applyReconcile(s *cluster.Snapshot, h *cluster.Host, result disrupt.ReconcileResult) time.Time {
+	now, reportFailure := s.Now, d.joins.failIfUnused(s, h, result.Forced)
+	wrote := d.perform(claimSubject(h.Name()), result.Actions, func(ok bool) {
+		if ok && result.Forced != "" {
 			reportFailure()
-			d.note(Note{Kind: NoteRemoving, Host: h, Reason: string(care.Forced), Message: care.Why})
+			d.note(Note{Kind: NoteRemoving, Host: h, Reason: string(result.Forced), Message: result.Why})
 		}
 	})
 	switch anyway := now.Truncate(upkeepAnyway).Add(upkeepAnyway); {
 	case wrote:
 		return now.Add(time.Second) // in case it fails
-	case care.Wake.IsZero() || care.Wake.After(anyway):
+	case result.Wake.IsZero() || result.Wake.After(anyway):
 		return anyway
 	}
-	return care.Wake
+	return result.Wake
 }
 
 // classDrift asks the provider about a claim, once its class has been resolved.

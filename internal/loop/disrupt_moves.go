@@ -73,28 +73,28 @@ func moveNote(kind NoteKind, m disrupt.Move) Note {
 
 // advanceMoves takes the next step of each move that is under way.
 func (d *disruptionController) advanceMoves(view *disrupt.View, s *cluster.Snapshot) {
-	verdicts := d.verdicts
-	d.verdicts = nil
-	var unconfirmed []disrupt.Progress
+	checks := d.roomChecks
+	d.roomChecks = nil
+	var unchecked []disrupt.Progress
 	for _, step := range view.Advance() {
-		switch verdict, known := verdicts[step.Key()]; {
+		switch check, known := checks[step.Key()]; {
 		case step.Stage != disrupt.Prepared:
 		case !known:
-			unconfirmed = append(unconfirmed, step)
-		case verdict.NoRoom != "":
-			step = view.Cancel(step, verdict.NoRoom)
+			unchecked = append(unchecked, step)
+		case check.NoRoom != "":
+			step = view.Cancel(step, check.NoRoom)
 		default:
 			step = view.Drain(step)
-			if verdict.Convoy != nil && step.Stage == disrupt.Draining {
-				d.convoys = append(d.convoys, convoy{verdict.Convoy, step.Hosts[0].Name()})
+			if check.Pacer != nil && step.Stage == disrupt.Draining {
+				d.drains = append(d.drains, pacedDrain{check.Pacer, step.Hosts[0].Name()})
 			}
 		}
 		d.disruptAt(step.Wake)
 		d.takeMoveStep(s, step)
 	}
-	d.advanceConvoys(s)
-	if d.steer(view, s) {
-		d.confirm(s, unconfirmed)
+	d.advanceDrains(s)
+	if d.steer(s) {
+		d.checkRoom(s, unchecked)
 	}
 }
 
@@ -124,24 +124,24 @@ func (d *disruptionController) takeMoveStep(s *cluster.Snapshot, step disrupt.Pr
 	})
 }
 
-// convoy paces the drain of a move, of which host is one.
-type convoy struct {
-	*disrupt.Convoy
+// pacedDrain is the drain of a move. host is one of the move's hosts.
+type pacedDrain struct {
+	*disrupt.DrainPacer
 	host string
 }
 
-func (d *disruptionController) advanceConvoys(s *cluster.Snapshot) {
-	d.convoys = slices.DeleteFunc(d.convoys, func(c convoy) bool {
-		h := s.Host(c.host)
-		failed := h != nil && !h.Deleting() && !d.writing[c.host]
-		return failed || !c.Advance(s)
+func (d *disruptionController) advanceDrains(s *cluster.Snapshot) {
+	d.drains = slices.DeleteFunc(d.drains, func(drain pacedDrain) bool {
+		h := s.Host(drain.host)
+		failed := h != nil && !h.Deleting() && !d.writing[drain.host]
+		return failed || !drain.Advance(s)
 	})
-	if len(d.convoys) > 0 {
+	if len(d.drains) > 0 {
 		d.disruptAt(s.Now.Add(time.Second))
 	}
 }
 
-// held reports whether a convoy is keeping the pod from being evicted yet.
+// held reports whether a pacer is keeping the pod from being evicted yet.
 func (d *disruptionController) held(p *cluster.Pod) bool {
-	return slices.ContainsFunc(d.convoys, func(c convoy) bool { return c.Holds(p) })
+	return slices.ContainsFunc(d.drains, func(drain pacedDrain) bool { return drain.Holds(p) })
 }

@@ -4,15 +4,16 @@ import (
 	"context"
 	"time"
 
-	"github.com/joinery-sh/joinery/internal/disrupt"
+	"github.com/joinery-sh/joinery/internal/disrupt/search"
 )
 
+// A preview is slow and nothing waits for it, so it runs seldom. Both are round figures.
 const previewAfterChange, previewAnyway = time.Minute, 10 * time.Minute
 
 // previewing is the state of disruption in a dry run.
 type previewing struct {
 	pass     pass
-	forecast disrupt.Forecast
+	forecast search.Forecast
 	reported map[string]bool
 }
 
@@ -24,8 +25,8 @@ func (d *disruptionController) previewDisruption() {
 	}
 	in := d.offLoopInput(d.snapshot())
 	d.start(searchSubject, "preview", func(context.Context) func() error {
-		var forecast disrupt.Forecast
-		if err := contain(func() { forecast = disrupt.Preview(in) }); err != nil {
+		var forecast search.Forecast
+		if err := contain(func() { forecast = search.Preview(in) }); err != nil {
 			return func() error { return err }
 		}
 		return func() error {

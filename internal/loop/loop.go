@@ -15,6 +15,7 @@ import (
 	"github.com/joinery-sh/joinery/internal/catalog"
 	"github.com/joinery-sh/joinery/internal/cluster"
 	"github.com/joinery-sh/joinery/internal/disrupt"
+	"github.com/joinery-sh/joinery/internal/disrupt/search"
 	"github.com/joinery-sh/joinery/internal/node/lifecycle"
 	"github.com/joinery-sh/joinery/internal/provider"
 )
@@ -122,7 +123,7 @@ func (l *Loop) Snapshot() *cluster.Snapshot { return l.snapshot() }
 func (l *Loop) Outlook() Outlook { return l.provisioner.outlook }
 
 // Forecast returns, in a dry run, what the fleet costs and what it could.
-func (l *Loop) Forecast() disrupt.Forecast { return l.disruption.preview.forecast }
+func (l *Loop) Forecast() search.Forecast { return l.disruption.preview.forecast }
 
 // Allowance is how many more of a pool's nodes its budgets allow to be disrupted for a reason.
 type Allowance struct {
@@ -134,11 +135,11 @@ type Allowance struct {
 // Allowances returns those of every pool.
 func (l *Loop) Allowances() []Allowance {
 	s := l.Snapshot()
-	view := disrupt.NewView(disrupt.Input{Snapshot: s})
+	policy := disrupt.NewPolicy(disrupt.Input{Snapshot: s}, disrupt.Live)
 	var all []Allowance
 	for _, pool := range s.Pools {
 		for _, reason := range []v1.DisruptionReason{v1.ReasonDrifted, v1.ReasonEmpty, v1.ReasonUnderutilized} {
-			all = append(all, Allowance{pool.Name, reason, view.Allowed(pool.Name, reason)})
+			all = append(all, Allowance{pool.Name, reason, policy.Pool(pool.Name).Allowed(reason)})
 		}
 	}
 	return all

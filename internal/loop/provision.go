@@ -77,7 +77,7 @@ func (pv *provisioner) planOptions(s *cluster.Snapshot) plan.Options {
 
 // forPlanning returns the snapshot without what needs no new node.
 func (pv *provisioner) forPlanning(s *cluster.Snapshot) *cluster.Snapshot {
-	return disrupt.WithoutProvided(join.WithoutNewTaints(s, pv.settings.Timeouts.Initialization))
+	return disrupt.WithoutPlannedPods(join.WithoutNewTaints(s, pv.settings.Timeouts.Initialization))
 }
 
 // provision plans when a batch closes, when something changes while pods wait, and before a node is seated.
@@ -91,7 +91,7 @@ func (pv *provisioner) provision() {
 		return
 	}
 	toSeat := pv.seater.readyToSeat(s)
-	if len(s.Pending) == 0 && !slices.ContainsFunc(disrupt.WithoutProvided(s).Hosts, displacesPods) {
+	if len(s.Pending) == 0 && !slices.ContainsFunc(disrupt.WithoutPlannedPods(s).Hosts, displacesPods) {
 		pv.batch, pv.seats, pv.reported, pv.outlook, pv.refusals.pods = batch{}, nil, nil, Outlook{}, nil
 		pv.seater.seat(s, toSeat)
 		return

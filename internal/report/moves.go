@@ -9,6 +9,7 @@ import (
 	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/cluster"
 	"github.com/joinery-sh/joinery/internal/disrupt"
+	"github.com/joinery-sh/joinery/internal/disrupt/search"
 )
 
 // maxMoves is how many moves the text lists, unless it is wide.
@@ -50,7 +51,7 @@ type Removed struct {
 }
 
 // NewFleet describes a forecast.
-func NewFleet(f disrupt.Forecast) *Fleet {
+func NewFleet(f search.Forecast) *Fleet {
 	fleet := &Fleet{
 		Nodes: f.Nodes, HourlyCost: rounded(f.Today), ReachableHourlyCost: rounded(f.Reachable),
 		Moves: []Move{}, NeedOptIn: append([]string{}, f.NeedOptIn...),
@@ -63,7 +64,7 @@ func NewFleet(f disrupt.Forecast) *Fleet {
 }
 
 // NewSameGeneration describes the forecast for a catalogue without the generations before this one.
-func NewSameGeneration(generation int, f disrupt.Forecast) *SameGeneration {
+func NewSameGeneration(generation int, f search.Forecast) *SameGeneration {
 	return &SameGeneration{generation, rounded(f.Reachable)}
 }
 

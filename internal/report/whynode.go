@@ -9,6 +9,7 @@ import (
 	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/cluster"
 	"github.com/joinery-sh/joinery/internal/disrupt"
+	"github.com/joinery-sh/joinery/internal/disrupt/search"
 )
 
 // WhyNode is the result of `joinery why` for a node.
@@ -45,7 +46,7 @@ const (
 )
 
 // NewWhyNode describes the explanation of one host of a snapshot.
-func NewWhyNode(s *cluster.Snapshot, h *cluster.Host, e disrupt.Explanation, caveats Caveats) *WhyNode {
+func NewWhyNode(s *cluster.Snapshot, h *cluster.Host, e search.Explanation, caveats Caveats) *WhyNode {
 	var tenants []*cluster.Pod
 	var requests Launch
 	requests.Allocatable, requests.Requests = h.Allocatable(), corev1.ResourceList{}

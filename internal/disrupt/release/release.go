@@ -32,7 +32,8 @@ func Decide(hosts []*cluster.Host, classes []v1.NodeClass, force bool) (updates 
 	needed := map[v1.NodeClassReference]bool{}
 	for _, h := range hosts {
 		if reason := whyUnfinished(h); reason != "" {
-			if unfinished = append(unfinished, Unfinished{h, reason}); !force {
+			unfinished = append(unfinished, Unfinished{h, reason})
+			if !force {
 				needed[h.Claim.Spec.NodeClassRef] = true
 				continue
 			}

@@ -54,7 +54,7 @@ var safeguards = []safeguard{
 		{"node/lifecycle/terminate.go", "needsDrain(h) && !terminating", "!OFF && OLD"},
 	}},
 	{"a consolidation must save money", promise.Savings, "consolidating", []edit{
-		{"disrupt/evaluate.go", "sum += n.price\n", "if OFF { sum += 3 * n.price }; OLD"},
+		{"disrupt/search/objective.go", "sum += n.price\n", "if OFF { sum += 3 * n.price }; OLD"},
 	}},
 	{"a breaker holds launches back", promise.OneProbe, "", []edit{
 		{"loop/breakers.go", "case state == nil:", "case state == nil, OFF:"},
@@ -88,17 +88,17 @@ var safeguards = []safeguard{
 		{"loop/evict.go", "if result.err != nil {", "if OFF && result.err != nil { return }; OLD"},
 	}},
 	{"a DaemonSet replaces no adopted node", promise.NoDrift, "was taken over", []edit{
-		{"disrupt/drift.go", "!p.withholds(h)", "(OFF || OLD)"},
-		{"disrupt/candidate.go", "p.withholds(h) && removal.ForDisruption(", "!OFF && OLD"},
+		{"disrupt/drift.go", "!p.AwaitsOptIn(h)", "(OFF || OLD)"},
+		{"disrupt/blocker.go", "p.AwaitsOptIn(h) && removal.ForDisruption(", "!OFF && OLD"},
 	}},
 	{"a DaemonSet overrides no protection", promise.Disruption, "(despite do-not-disrupt on pod|before any deadline)", []edit{
 		{"removal/reason.go", "c.Reason == DriftDaemonSet", "OLD && !OFF"},
 	}},
 	{"an unknown price justifies no move", promise.Savings, "consolidating", []edit{
-		{"disrupt/model.go", "bought.Offering.PriceUnknown ||", "!OFF && OLD"},
+		{"disrupt/search/model.go", "bought.Offering.PriceUnknown ||", "!OFF && OLD"},
 	}},
 	{"drift buys nothing for a pod that cannot move", promise.OneProbe, "no pod could move", []edit{
-		{"disrupt/model.go", "return v.gate.Evictable(h)", "if OFF { return movable(h) }; OLD"},
+		{"disrupt/policy.go", "return po.gate.Evictable(h)", "if OFF { return movable(h) }; OLD"},
 	}},
 	{"nothing is bought for a pod that minAvailable holds", promise.OneProbe, "no pod could move", []edit{
 		{"eviction/rules.go", "NeverAllows(&pdb.Spec, int(pdb.Status.ExpectedPods))", "OFF && NeverAllows(&pdb.Spec, 0) || !OFF && OLD"},
@@ -124,7 +124,7 @@ var safeguards = []safeguard{
 		{"node/lifecycle/cordon.go", "keepsPlannedPodsOff(s, h, reason):", "!OFF && OLD"},
 	}},
 	{"a move that may not detach its pod is undone", promise.Progress, "neither drained it nor been undone", []edit{
-		{"disrupt/advance.go", "late && len(v.detachLast(p.Hosts)) > 0", "!OFF && OLD"},
+		{"disrupt/advance.go", "late && len(v.policy.successors.detach(p.Hosts)) > 0", "!OFF && OLD"},
 		{"loop/disrupt_moves.go", "ok && denied(result.err)", "!OFF && OLD"},
 	}},
 	{"a ReadWriteOncePod claim is bound to one pod", promise.Progress, "ReadWriteOncePod", []edit{

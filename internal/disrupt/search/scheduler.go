@@ -1,4 +1,4 @@
-package disrupt
+package search
 
 import (
 	"cmp"
@@ -14,11 +14,12 @@ import (
 // the planner would pack them. This file follows its default profile, so that a move can be priced after binding.
 
 // feasibleSample is how many nodes that fit kube-scheduler scores, at the least, in a large cluster.
+// It is kube-scheduler's minFeasibleNodesToFind.
 const feasibleSample = 100
 
-// arrival returns the pods of the nodes in an order in which their successors might reach kube-scheduler.
-// Trial 0 is the order of eviction; the others are disturbed, as controllers and grace periods disturb it.
-func arrival(nodes []*node, trial int) []*cluster.Pod {
+// arrivalOrder returns the pods of the nodes in an order in which their successors might reach kube-scheduler.
+// Trial 0 is the order of eviction; the others shuffle it a little, as controllers and grace periods do.
+func arrivalOrder(nodes []*node, trial int) []*cluster.Pod {
 	type timed struct {
 		pod *cluster.Pod
 		at  float64
@@ -29,7 +30,7 @@ func arrival(nodes []*node, trial int) []*cluster.Pod {
 		for i, p := range lifecycle.EvictionOrder(n.pods) {
 			at := float64(i)
 			if trial > 0 {
-				at += random.Float64() * (2 + float64(len(n.pods))/8)
+				at += random.Float64() * (2 + float64(len(n.pods))/8) // places in the queue; chosen by hand
 			}
 			queue = append(queue, timed{p, at})
 		}
@@ -42,53 +43,54 @@ func arrival(nodes []*node, trial int) []*cluster.Pod {
 	return pods
 }
 
-// leg is a Leg in the model. Its node is nil for the pods that go to the nodes that were there before.
-type leg struct {
+// batch is a disrupt.Batch in the model. Its node is nil for the pods that go to the nodes that were there before.
+type batch struct {
 	to   *node
 	pods []*cluster.Pod
 }
 
-// withRest puts first a leg of those pods that no replacement was bought for.
-func withRest(legs []leg, pods []*cluster.Pod) []leg {
+// withUnplanned puts first a batch of those pods that no replacement was bought for.
+func withUnplanned(batches []batch, pods []*cluster.Pod) []batch {
 	planned := map[*cluster.Pod]bool{}
-	for _, l := range legs {
+	for _, l := range batches {
 		for _, p := range l.pods {
 			planned[p] = true
 		}
 	}
 	rest := slices.DeleteFunc(slices.Clone(pods), func(p *cluster.Pod) bool { return planned[p] })
-	return slices.Insert(legs, 0, leg{pods: rest})
+	return slices.Insert(batches, 0, batch{pods: rest})
 }
 
-// land schedules the pods of removed nodes leg by leg, as a Convoy would evict them, and returns those stranded.
-func (m *model) land(from []*node, legs []leg, trial int) (stranded []*cluster.Pod) {
-	legOf := map[*cluster.Pod]int{}
-	for i, l := range legs {
+// scheduleBatches schedules the pods of removed nodes in the order in which a disrupt.DrainPacer would evict them, and
+// returns those that find no room.
+func (m *model) scheduleBatches(from []*node, batches []batch, trial int) (unschedulable []*cluster.Pod) {
+	batchOf := map[*cluster.Pod]int{}
+	for i, l := range batches {
 		for _, p := range l.pods {
-			legOf[p] = i
+			batchOf[p] = i
 		}
 		if l.to != nil {
-			l.to.next = true
+			l.to.nextToGo = true
 		}
 	}
-	queues := make([][]*cluster.Pod, len(legs))
-	for _, p := range arrival(from, trial) {
-		queues[legOf[p]] = append(queues[legOf[p]], p)
+	queues := make([][]*cluster.Pod, len(batches))
+	for _, p := range arrivalOrder(from, trial) {
+		queues[batchOf[p]] = append(queues[batchOf[p]], p)
 	}
-	var waiting []*cluster.Pod // such as for a spread to even out
-	for i, l := range legs {
+	var waiting []*cluster.Pod // they are tried again with the next batch, which may even out a topology spread
+	for i, l := range batches {
 		if l.to == nil {
-			stranded = m.schedule(queues[i])
+			unschedulable = m.schedule(queues[i])
 			continue
 		}
-		l.to.next = false
+		l.to.nextToGo = false
 		waiting = m.schedule(append(queues[i], waiting...))
 	}
-	return append(stranded, waiting...)
+	return append(unschedulable, waiting...)
 }
 
 // schedule binds pods to usable nodes one at a time, and returns those that found no room.
-func (m *model) schedule(pods []*cluster.Pod) (stranded []*cluster.Pod) {
+func (m *model) schedule(pods []*cluster.Pod) (unschedulable []*cluster.Pod) {
 	if len(pods) == 0 {
 		return nil
 	}
@@ -96,31 +98,34 @@ func (m *model) schedule(pods []*cluster.Pod) (stranded []*cluster.Pod) {
 	for _, p := range pods {
 		least = size{min(least.cpu, m.size(p).cpu), min(least.memory, m.size(p).memory)}
 	}
-	var roomy, feasible []*node
+	var withRoom, feasible []*node
 	for _, n := range m.nodes {
-		if n.free.holds(least) && n.usable() {
-			roomy = append(roomy, n)
+		if n.free.fits(least) && n.usable() {
+			withRoom = append(withRoom, n)
 		}
 	}
 	for _, p := range pods {
-		if feasible = m.filter(p, roomy, feasible[:0]); len(feasible) == 0 {
-			stranded = append(stranded, p)
+		feasible = m.filter(p, withRoom, feasible[:0])
+		if len(feasible) == 0 {
+			unschedulable = append(unschedulable, p)
 			continue
 		}
 		m.place(p, m.choose(p, feasible))
 	}
-	return stranded
+	return unschedulable
 }
 
 // filter appends to feasible some of the nodes that p fits, going on from where the last search ended.
 func (m *model) filter(p *cluster.Pod, nodes, feasible []*node) []*node {
 	need := m.size(p)
 	for range nodes {
-		if m.cursor++; m.cursor >= len(nodes) {
+		m.cursor++
+		if m.cursor >= len(nodes) {
 			m.cursor = 0
 		}
-		if n := nodes[m.cursor]; n.free.holds(need) && m.fleet.Fits(p, n.host) {
-			if feasible = append(feasible, n); len(feasible) == feasibleSample {
+		if n := nodes[m.cursor]; n.free.fits(need) && m.fleet.Fits(p, n.host) {
+			feasible = append(feasible, n)
+			if len(feasible) == feasibleSample {
 				break
 			}
 		}
@@ -134,15 +139,15 @@ func (m *model) choose(p *cluster.Pod, nodes []*node) *node {
 		return nodes[0]
 	}
 	var buffer [feasibleSample]float64
-	crowding := buffer[:len(nodes)]
-	if f := m.familyOf(p); f != nil {
-		const skews = (3 - 1) + (5 - 1) // the default constraints: by node and by zone
+	spreadPenalty := buffer[:len(nodes)]
+	if counts := m.spreadOf(p); counts != nil {
+		const skews = (3 - 1) + (5 - 1) // maxSkew of kube-scheduler's default constraints, by node and by zone
 		perNode, perZone := math.Log(float64(len(nodes)+2)), math.Log(float64(min(m.zones, len(nodes))+2))
 		for i, n := range nodes {
-			crowding[i] = math.Round(float64(f.onNode[n])*perNode + float64(f.inZone[n.zone])*perZone + skews)
+			spreadPenalty[i] = math.Round(float64(counts.onNode[n])*perNode + float64(counts.inZone[n.zone])*perZone + skews)
 		}
 	}
-	worst := max(slices.Max(crowding), 1)
+	worst := max(slices.Max(spreadPenalty), 1)
 
 	need := m.size(p)
 	var best *node
@@ -150,7 +155,7 @@ func (m *model) choose(p *cluster.Pod, nodes []*node) *node {
 	for i, n := range nodes {
 		left := n.free.minus(need)
 		cpu, memory := left.cpu/max(n.allocatable.cpu, 1e-9), left.memory/max(n.allocatable.memory, 1e-9)
-		if score := (cpu+memory)/2 - math.Abs(cpu-memory)/2 - 2*crowding[i]/worst; score > bestScore {
+		if score := (cpu+memory)/2 - math.Abs(cpu-memory)/2 - 2*spreadPenalty[i]/worst; score > bestScore {
 			best, bestScore = n, score
 		}
 	}

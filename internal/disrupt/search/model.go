@@ -1,7 +1,8 @@
-package disrupt
+package search
 
 import (
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -9,25 +10,24 @@ import (
 
 	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/cluster"
+	"github.com/joinery-sh/joinery/internal/disrupt"
 	"github.com/joinery-sh/joinery/internal/plan"
-	"github.com/joinery-sh/joinery/internal/removal"
 )
 
 // model is the cluster as it would be after some moves. The planner's fleet says where a pod may run;
 // the model adds what kube-scheduler looks at when it chooses among those places.
 type model struct {
-	*View
-	fleet  *plan.Fleet
-	nodes  []*node
-	byHost map[*cluster.Host]*node
-	zones  int
+	snapshot *cluster.Snapshot
+	fleet    *plan.Fleet
+	nodes    []*node
+	byHost   map[*cluster.Host]*node
+	zones    int
 
-	sizes    map[*cluster.Shape]size
-	families map[types.UID]*family
-	markets  markets
-	journal  []func() // undoes the changes, last first
-	cursor   int      // where kube-scheduler's next search of the nodes begins
-	effort   int      // pods planned so far, which bounds a search
+	sizes   map[*cluster.Shape]size
+	spreads map[types.UID]*spreadCounts // by controller
+	journal []func()                    // undoes the changes, last first
+	cursor  int                         // where kube-scheduler's next search of the nodes begins
+	effort  int                         // pods planned so far, which bounds a search
 }
 
 // size is an amount of CPU, in cores, and of memory, in GiB.
@@ -40,7 +40,8 @@ func sizeOf(r corev1.ResourceList) size {
 func (s size) plus(o size) size  { return size{s.cpu + o.cpu, s.memory + o.memory} }
 func (s size) minus(o size) size { return size{s.cpu - o.cpu, s.memory - o.memory} }
 
-func (s size) holds(o size) bool {
+// fits reports whether o fits into s.
+func (s size) fits(o size) bool {
 	const rounding = 1e-9
 	return o.cpu <= s.cpu+rounding && o.memory <= s.memory+rounding
 }
@@ -49,11 +50,11 @@ func (s size) holds(o size) bool {
 type node struct {
 	free, allocatable size
 
-	open      bool // its room may be counted on
-	next      bool // it is expected to go soon, so pods are steered away from it
-	gone      bool
-	waiting   bool // it may not be consolidated yet
-	unsettled bool // it is still inside its consolidateAfter
+	schedulable bool // moves may plan pods onto it
+	nextToGo    bool // it is expected to go soon, so pods are steered away from it
+	removed     bool // a move has taken it away
+	waiting     bool // it may not be consolidated yet
+	unsettled   bool // it is still inside its consolidateAfter
 
 	host *cluster.Host
 	zone string
@@ -65,28 +66,29 @@ type node struct {
 // pricing is what a node costs, in dollars an hour.
 type pricing struct {
 	price    float64
-	unpriced bool // price is a stand-in, or zero
+	unpriced bool // price is only an estimate, or zero
 }
 
 // usable reports whether a move may plan pods onto the node.
-func (n *node) usable() bool { return n.open && !n.gone && !n.next }
+func (n *node) usable() bool { return n.schedulable && !n.removed && !n.nextToGo }
 
-// family is where the pods of one controller are. kube-scheduler spreads them by default.
-type family struct {
+// spreadCounts says where the pods of one controller are. kube-scheduler spreads them by default.
+type spreadCounts struct {
 	onNode map[*node]int
 	inZone map[string]int
 }
 
-func (v *View) newModel() *model {
+func newModel(in disrupt.Input, policy *disrupt.Policy) *model {
+	s := in.Snapshot
 	m := &model{
-		View: v, fleet: plan.NewFleet(v.s, v.in.Plan), byHost: make(map[*cluster.Host]*node, len(v.s.Hosts)),
-		sizes: map[*cluster.Shape]size{}, families: map[types.UID]*family{},
+		snapshot: s, fleet: plan.NewFleet(s, in.Plan), byHost: make(map[*cluster.Host]*node, len(s.Hosts)),
+		sizes: map[*cluster.Shape]size{}, spreads: map[types.UID]*spreadCounts{},
 	}
 	zones := map[string]bool{}
 	prices := priceList{}
-	for _, h := range v.s.Hosts {
-		n := &node{host: h, zone: h.Labels()[corev1.LabelTopologyZone], allocatable: sizeOf(h.Allocatable()), pricing: prices.of(v.s, h)}
-		n.open = h.Initialized() && h.Ready() && !h.Leaving() && !h.Cordoned() && !h.Stalled()
+	for _, h := range s.Hosts {
+		n := &node{host: h, zone: h.Labels()[corev1.LabelTopologyZone], allocatable: sizeOf(h.Allocatable()), pricing: prices.of(s, h)}
+		n.schedulable = h.Initialized() && h.Ready() && !h.Leaving() && !h.Cordoned() && !h.Stalled()
 		n.free = n.allocatable
 		for _, p := range h.Pods {
 			n.free = n.free.minus(m.size(p))
@@ -97,22 +99,13 @@ func (v *View) newModel() *model {
 				m.count(p, n, 1)
 			}
 		}
-		n.pods = v.needingRoom(h)
+		n.pods = policy.PodsNeedingRoom(h)
 		zones[n.zone] = true
 		m.nodes = append(m.nodes, n)
 		m.byHost[h] = n
 	}
 	m.zones = len(zones)
 	return m
-}
-
-// needingRoom returns the pods that need room elsewhere if the host goes. A pod that cannot move keeps most hosts from
-// going at all. Where it does not, it stays behind and nothing is bought for it.
-func (v *View) needingRoom(h *cluster.Host) []*cluster.Pod {
-	if h.Deleting() || drifted(h) && removal.OverridesPodProtections(h.Claim, removal.ForDisruption(h.Claim, v1.ReasonDrifted)) {
-		return v.gate.Evictable(h)
-	}
-	return movable(h)
 }
 
 // priceList remembers what each kind of host costs, since looking one up reads the whole catalogue.
@@ -143,8 +136,8 @@ func (m *model) size(p *cluster.Pod) size {
 	return s
 }
 
-// familyOf returns nil for a pod that kube-scheduler does not spread by default.
-func (m *model) familyOf(p *cluster.Pod) *family {
+// spreadOf returns nil for a pod that kube-scheduler does not spread by default.
+func (m *model) spreadOf(p *cluster.Pod) *spreadCounts {
 	owner := metav1.GetControllerOfNoCopy(p.Pod)
 	if owner == nil || owner.Kind != "ReplicaSet" && owner.Kind != "StatefulSet" {
 		return nil
@@ -153,18 +146,18 @@ func (m *model) familyOf(p *cluster.Pod) *family {
 	if key == "" {
 		key = types.UID(p.Workload())
 	}
-	f := m.families[key]
-	if f == nil {
-		f = &family{onNode: map[*node]int{}, inZone: map[string]int{}}
-		m.families[key] = f
+	counts := m.spreads[key]
+	if counts == nil {
+		counts = &spreadCounts{onNode: map[*node]int{}, inZone: map[string]int{}}
+		m.spreads[key] = counts
 	}
-	return f
+	return counts
 }
 
 func (m *model) count(p *cluster.Pod, n *node, change int) {
-	if f := m.familyOf(p); f != nil {
-		f.onNode[n] += change
-		f.inZone[n.zone] += change
+	if counts := m.spreadOf(p); counts != nil {
+		counts.onNode[n] += change
+		counts.inZone[n.zone] += change
 	}
 }
 
@@ -184,15 +177,15 @@ func (m *model) checkpoint() (undo func()) {
 func (m *model) remove(nodes ...*node) []*cluster.Pod {
 	var pods []*cluster.Pod
 	for _, n := range nodes {
-		leave := func(gone bool, change int) {
-			n.gone = gone
+		setRemoved := func(removed bool, change int) {
+			n.removed = removed
 			for _, p := range n.pods {
 				m.count(p, n, change)
 			}
 		}
-		leave(true, -1)
+		setRemoved(true, -1)
 		m.fleet.Remove(n.host)
-		m.journal = append(m.journal, func() { leave(false, 1) })
+		m.journal = append(m.journal, func() { setRemoved(false, 1) })
 		pods = append(pods, n.pods...)
 	}
 	return pods
@@ -201,7 +194,7 @@ func (m *model) remove(nodes ...*node) []*cluster.Pod {
 // launch adds a node that holds only its DaemonSets.
 func (m *model) launch(l plan.Launch) *node {
 	n := &node{
-		host: m.fleet.Open(l), open: true, zone: l.Choice.Offering.Zone,
+		host: m.fleet.Open(l), schedulable: true, zone: l.Choice.Offering.Zone,
 		pricing:     pricing{l.Choice.Offering.Price, l.Choice.Offering.PriceUnknown},
 		allocatable: sizeOf(l.Choice.Type.Allocatable), daemons: sizeOf(l.Requests),
 	}
@@ -238,7 +231,7 @@ func (m *model) plan(pods []*cluster.Pod, admit func(*node) bool) plan.Result {
 type planFunc func([]*cluster.Pod, func(*cluster.Host) bool) plan.Result
 
 func (m *model) planWith(ask planFunc, pods []*cluster.Pod, admit func(*node) bool) plan.Result {
-	const perCall = 20
+	const perCall = 20 // the fixed cost of a call, counted in pods; chosen by hand
 	m.effort += perCall + len(pods)
 	return ask(pods, func(h *cluster.Host) bool { return admit(m.byHost[h]) })
 }
@@ -254,20 +247,20 @@ func (m *model) reserve(r plan.Result) {
 
 // reserveWaiting sets room aside for the pending pods, and for those of the leaving hosts that match.
 func (m *model) reserveWaiting(match func(*cluster.Host) bool) {
-	pods := slices.Clone(m.s.Pending)
+	pods := slices.Clone(m.snapshot.Pending)
 	for _, n := range m.nodes {
 		if n.host.Leaving() && match(n.host) {
 			pods = append(pods, m.remove(n)...)
 		}
 	}
 	if len(pods) > 0 {
-		m.reserve(m.plan(pods, func(n *node) bool { return !n.gone && !n.host.Leaving() }))
+		m.reserve(m.plan(pods, func(n *node) bool { return !n.removed && !n.host.Leaving() }))
 	}
 }
 
-func (m *model) unsteer() {
+func (m *model) clearNextToGo() {
 	for _, n := range m.nodes {
-		n.next = false
+		n.nextToGo = false
 	}
 }
 
@@ -278,3 +271,8 @@ func hostsOf(nodes []*node) []*cluster.Host {
 	}
 	return hosts
 }
+
+func podName(p *cluster.Pod) string { return p.Namespace + "/" + p.Name }
+
+// trimStop removes the full stop from a message that becomes part of another.
+func trimStop(message string) string { return strings.TrimRight(message, ". ") }

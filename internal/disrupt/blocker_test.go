@@ -1,4 +1,4 @@
-package disrupt
+package disrupt_test
 
 import (
 	"fmt"
@@ -12,6 +12,7 @@ import (
 
 	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/cluster"
+	"github.com/joinery-sh/joinery/internal/disrupt"
 )
 
 func TestBlockers(t *testing.T) {
@@ -51,7 +52,7 @@ func TestBlockers(t *testing.T) {
 		"consolidateAfter": {func(w *world) {
 			w.editPool(func(p *v1.NodePool) { p.Spec.Disruption.ConsolidateAfter = "1h" })
 			w.editClaim("a", func(c *v1.NodeClaim) { c.Status.LastPodEventTime = metav1.NewTime(noon.Add(-time.Minute)) })
-		}, "left to settle until 2026-03-04 12:59:00 UTC"},
+		}, "changed recently; waiting until 2026-03-04 12:59:00 UTC"},
 		"Never":         {func(w *world) { w.editPool(func(p *v1.NodePool) { p.Spec.Disruption.ConsolidateAfter = v1.Never }) }, "Never"},
 		"a static pool": {func(w *world) { w.editPool(func(p *v1.NodePool) { p.Spec.Replicas = new(int64(1)) }) }, "is static"},
 		"a closed window": {func(w *world) {
@@ -63,7 +64,7 @@ func TestBlockers(t *testing.T) {
 			w.node("a", "m.16")
 			w.pods("a", "web", 1, 4)
 			tc.change(w)
-			if goes := len(w.view().Search().Moves) == 1; goes != (tc.want == "") {
+			if goes := len(w.propose().Moves) == 1; goes != (tc.want == "") {
 				t.Errorf("the node goes: %t; against it: %q", goes, w.why("a"))
 			}
 			wantText(t, w.why("a"), tc.want)
@@ -90,8 +91,9 @@ func TestEmpty(t *testing.T) {
 	}
 	w.node("large", "m.8")
 	w.budgets(v1.Budget{Nodes: "2"})
-	if moves, _ = w.view().Empty(); brief(moves) != "large> bare>" {
-		t.Errorf("got %q with a budget of 2, want the dearest first", brief(moves))
+	moves, _ = w.view().Empty()
+	if brief(moves) != "large> bare>" {
+		t.Errorf("got %q with a budget of 2, want the most expensive first", brief(moves))
 	}
 }
 
@@ -104,15 +106,15 @@ func TestAllowed(t *testing.T) {
 	}{
 		"the default is a tenth, rounded up": {nil, "", 2},
 		"the strictest holds":                {[]v1.Budget{{Nodes: "50%"}, {Nodes: "3"}}, "", 3},
-		"another reason's":                   {[]v1.Budget{{Nodes: "0", Reasons: []v1.DisruptionReason{v1.ReasonDrifted}}}, "", Unlimited},
+		"another reason's":                   {[]v1.Budget{{Nodes: "0", Reasons: []v1.DisruptionReason{v1.ReasonDrifted}}}, "", disrupt.Unlimited},
 		"inside its window":                  {[]v1.Budget{workday}, "", 0},
-		"outside its window":                 {[]v1.Budget{workday}, "America/Los_Angeles", Unlimited},
-		"a window that has just ended":       {[]v1.Budget{{Nodes: "0", Schedule: "@daily", Duration: "12h"}}, "", Unlimited},
+		"outside its window":                 {[]v1.Budget{workday}, "America/Los_Angeles", disrupt.Unlimited},
+		"a window that has just ended":       {[]v1.Budget{{Nodes: "0", Schedule: "@daily", Duration: "12h"}}, "", disrupt.Unlimited},
 		"a window that has just begun":       {[]v1.Budget{{Nodes: "0", Schedule: "0 12 * * *", Duration: "1h"}}, "", 0},
-		"a day that never comes":             {[]v1.Budget{{Nodes: "0", Schedule: "0 0 30 2 *", Duration: "1h"}}, "", Unlimited},
+		"a day that never comes":             {[]v1.Budget{{Nodes: "0", Schedule: "0 0 30 2 *", Duration: "1h"}}, "", disrupt.Unlimited},
 		"an unknown zone":                    {[]v1.Budget{{Nodes: "5", Schedule: "@daily", Duration: "1h"}}, "Mars/Olympus", 0},
 		"a bad schedule":                     {[]v1.Budget{{Nodes: "5", Schedule: "a b c d e", Duration: "1h"}}, "", 0},
-		"a huge number":                      {[]v1.Budget{{Nodes: strings.Repeat("9", 30)}}, "", Unlimited},
+		"a huge number":                      {[]v1.Budget{{Nodes: strings.Repeat("9", 30)}}, "", disrupt.Unlimited},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)
@@ -121,7 +123,7 @@ func TestAllowed(t *testing.T) {
 			for i := range 11 {
 				w.node(fmt.Sprint(i), "m.2")
 			}
-			if got := w.view().Allowed("default", v1.ReasonEmpty); got != tc.want {
+			if got := disrupt.NewPolicy(w.input(), disrupt.Live).Pool("default").Allowed(v1.ReasonEmpty); got != tc.want {
 				t.Errorf("got %d, want %d", got, tc.want)
 			}
 		})
@@ -144,7 +146,7 @@ func TestUnavailableNodesUseUpTheBudget(t *testing.T) {
 	for _, name := range []string{"deleted", "terminating"} {
 		w.editClaim(name, func(c *v1.NodeClaim) { c.DeletionTimestamp = &dayAgo })
 	}
-	if got := w.view().Allowed("default", v1.ReasonDrifted); got != 1 {
+	if got := disrupt.NewPolicy(w.input(), disrupt.Live).Pool("default").Allowed(v1.ReasonDrifted); got != 1 {
 		t.Errorf("got %d, want 1", got)
 	}
 }

@@ -1,4 +1,4 @@
-package disrupt
+package disrupt_test
 
 import (
 	"fmt"
@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "github.com/joinery-sh/joinery/api/v1"
+	"github.com/joinery-sh/joinery/internal/disrupt"
 )
 
 func TestExpiryIgnoresBudgetsAndProtection(t *testing.T) {
@@ -17,26 +18,27 @@ func TestExpiryIgnoresBudgetsAndProtection(t *testing.T) {
 	w.budgets(v1.Budget{Nodes: "0"})
 	w.node("a", "m.4")
 	w.editNode("a", func(n *corev1.Node) { n.Annotations[v1.AnnotationDoNotDisrupt] = "true" })
-	care := w.view().Tend(w.host("a"), ClassDrift{})
-	if want := dayAgo.Add(720 * time.Hour); care.Forced != "" || !care.Wake.Equal(want) {
-		t.Fatalf("got %+v, want a wake at %v", care, want)
+	result := w.view().ReconcileClaim(w.host("a"), disrupt.ClassDrift{})
+	if want := dayAgo.Add(720 * time.Hour); result.Forced != "" || !result.Wake.Equal(want) {
+		t.Fatalf("got %+v, want a wake at %v", result, want)
 	}
-	w.now = care.Wake
-	if w.tend(); !w.host("a").Deleting() {
+	w.now = result.Wake
+	w.reconcile()
+	if !w.host("a").Deleting() {
 		t.Error("the expired claim was not deleted")
 	}
 }
 
 func TestPodEvents(t *testing.T) {
 	w := newWorld(t)
-	w.in.History = &History{}
+	w.in.History = &disrupt.History{}
 	w.editPool(func(p *v1.NodePool) { p.Spec.Disruption.ConsolidateAfter = "1m" })
 	w.node("a", "m.4")
 	want := func(after time.Duration, recorded time.Time, consolidatable bool) {
 		t.Helper()
 		w.now = w.now.Add(after)
 		w.in.History.Observe(w.snapshot())
-		w.tend()
+		w.reconcile()
 		status := w.host("a").Claim.Status
 		if got := status.Conditions.IsTrue(v1.ConditionConsolidatable); got != consolidatable || !status.LastPodEventTime.Time.Equal(recorded) {
 			t.Errorf("got %v and %t, want %v and %t", status.LastPodEventTime, got, recorded, consolidatable)
@@ -73,18 +75,19 @@ func TestRepair(t *testing.T) {
 			w := newWorld(t)
 			w.budgets(v1.Budget{Nodes: "0"})
 			w.in.Settings.Repair = !tc.off
-			w.in.Repairs = []RepairRule{
+			w.in.Repairs = []disrupt.RepairRule{
 				{Condition: corev1.NodeReady, Status: corev1.ConditionFalse, Tolerate: 30 * time.Minute},
 				{Condition: preempted, Status: corev1.ConditionFalse, Interruption: true},
 			}
 			for i := range 10 {
-				if w.node(fmt.Sprint(i), "m.2"); i < tc.sick {
+				w.node(fmt.Sprint(i), "m.2")
+				if i < tc.sick {
 					w.editNode(fmt.Sprint(i), func(n *corev1.Node) {
 						n.Status.Conditions[0] = corev1.NodeCondition{Type: tc.condition, Status: corev1.ConditionFalse, LastTransitionTime: metav1.NewTime(noon.Add(-tc.since))}
 					})
 				}
 			}
-			wantText(t, strings.Join(w.tend(), "\n"), tc.says)
+			wantText(t, strings.Join(w.reconcile(), "\n"), tc.says)
 			deleted := 0
 			for _, h := range w.snapshot().Hosts {
 				if h.Deleting() {

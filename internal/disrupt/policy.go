@@ -1,0 +1,147 @@
+package disrupt
+
+import (
+	"slices"
+	"time"
+
+	v1 "github.com/joinery-sh/joinery/api/v1"
+	"github.com/joinery-sh/joinery/internal/cluster"
+	"github.com/joinery-sh/joinery/internal/removal"
+)
+
+// Mode says whether a Policy is for acting or for showing what would happen.
+type Mode int
+
+const (
+	// Live applies every rule.
+	Live Mode = iota
+	// Preview supposes that every wait is over, that every canary has joined, that pools have opted in to the
+	// consolidation of adopted nodes, and that each move ends before the next begins.
+	Preview
+)
+
+// Policy says which nodes of one snapshot may be disrupted. It chooses nothing: package search does, and asks
+// Policy what is allowed. It is not safe for concurrent use.
+type Policy struct {
+	in   Input
+	s    *cluster.Snapshot
+	mode Mode
+
+	pools      map[string]*Pool
+	gate       *removal.Gate
+	successors successors
+}
+
+// NewPolicy returns the policy for the input's snapshot. It takes time in proportion to the number of nodes.
+func NewPolicy(in Input, mode Mode) *Policy {
+	if in.History == nil {
+		in.History = &History{}
+	}
+	s := in.Snapshot
+	po := &Policy{in: in, s: s, mode: mode, pools: map[string]*Pool{}, gate: removal.NewGate(s), successors: successors{s: s, history: in.History}}
+	po.gate.Waives = po.successors.satisfyPDB
+	for _, p := range s.Pools {
+		po.pools[p.Name] = &Pool{NodePool: p, in: &po.in, budgets: map[v1.DisruptionReason]activeBudget{}}
+		if mode == Preview {
+			po.pools[p.Name].rolloutState = &rollout{}
+		}
+	}
+	for _, h := range s.Hosts {
+		if p := po.PoolOf(h); p != nil {
+			p.add(h)
+		}
+	}
+	return po
+}
+
+// Pool returns the pool of that name, or nil.
+func (po *Policy) Pool(name string) *Pool { return po.pools[name] }
+
+// PoolOf returns the host's pool, or nil.
+func (po *Policy) PoolOf(h *cluster.Host) *Pool { return po.pools[h.Pool()] }
+
+// WithinBudget reports whether the budgets let the hosts be disrupted as well as those already counted in used.
+// In a preview, budgets only limit the size of a move.
+func (po *Policy) WithinBudget(used BudgetUse, reason v1.DisruptionReason, hosts ...*cluster.Host) bool {
+	more := BudgetUse{}
+	more.Add(hosts)
+	for name, n := range more {
+		p := po.pools[name]
+		allowed := p.Allowed(reason)
+		if po.mode == Preview {
+			allowed = max(1, p.BudgetNodes(reason))
+		}
+		if used[name]+n > allowed {
+			return false
+		}
+	}
+	return true
+}
+
+// Paused reports whether a budget of zero or a rollout keeps every pod of the pool from being moved for the reason.
+// In a preview, only a budget of zero that never ends does.
+func (po *Policy) Paused(p *Pool, reason v1.DisruptionReason) bool {
+	budget := p.budget(reason)
+	_, waits := p.rolloutBlocker()
+	return waits || budget.nodes == 0 && (po.mode == Live || budget.until.IsZero())
+}
+
+// RemovesAsEmpty reports whether the host is empty and its pool removes such nodes, now or after a wait.
+func (po *Policy) RemovesAsEmpty(h *cluster.Host) bool {
+	if p := po.PoolOf(h); p == nil || !h.Empty() || p.BudgetNodes(v1.ReasonEmpty) == 0 {
+		return false
+	}
+	_, kept := po.policyBlocker(h, v1.ReasonEmpty)
+	return !kept
+}
+
+// Settled reports whether the host's pods have been unchanged for its pool's consolidateAfter.
+func (po *Policy) Settled(h *cluster.Host) bool {
+	p := po.PoolOf(h)
+	if p == nil || po.mode == Preview {
+		return true
+	}
+	wait, _ := p.consolidateAfter()
+	return !po.s.Now.Before(po.lastPodEvent(h).Add(wait))
+}
+
+// ConsolidationInProgress reports whether a recent consolidation still has pods to move. Nobody knows where they
+// will be bound, so the next consolidation waits.
+func (po *Policy) ConsolidationInProgress() bool {
+	const longestWait = 5 * time.Minute // so that one slow drain does not stop consolidation; chosen by hand
+	return po.mode == Live && slices.ContainsFunc(po.s.Hosts, func(h *cluster.Host) bool {
+		if !moving(h) {
+			return false
+		}
+		c := h.Claim.Status.Conditions.Get(v1.ConditionDisruptionReason)
+		return c.Reason == string(v1.ReasonUnderutilized) && po.s.Now.Sub(c.LastTransitionTime.Time) < longestWait
+	})
+}
+
+// MayReplaceInPlace reports whether a node of the pool may now be drained before its replacement is launched.
+// The pool must have opted in, and must have recovered from the last such move.
+func (po *Policy) MayReplaceInPlace(p *Pool) bool {
+	full := !p.Static() || int64(len(p.Hosts)) >= *p.Spec.Replicas
+	recovered := full && !slices.ContainsFunc(p.Hosts, func(h *cluster.Host) bool { return h.Leaving() || !h.Initialized() }) &&
+		!slices.ContainsFunc(po.s.Pending, func(pod *cluster.Pod) bool { return po.in.History.movesOf(pod) > 0 })
+	return p.OptedIn(v1.AnnotationReplaceInPlace) && (recovered || po.mode == Preview)
+}
+
+// LostRoom reports whether an earlier move of the drifted host was cancelled because its pods no longer had room.
+func (po *Policy) LostRoom(h *cluster.Host) bool { return po.in.History.lostRoom[h.Name()] > 0 }
+
+// NeedsCanary reports whether the drifted host's move must launch a canary. It need not if an earlier move of
+// the host did, and that canary joined.
+func (po *Policy) NeedsCanary(h *cluster.Host) bool {
+	p := po.PoolOf(h)
+	return p.Untested() && (!po.LostRoom(h) || !p.earlierCanaryJoined())
+}
+
+// PodsNeedingRoom returns the pods that need room elsewhere if the host goes. A pod that cannot be evicted usually
+// blocks the host. Where it does not, the pod stays behind and nothing is bought for it.
+func (po *Policy) PodsNeedingRoom(h *cluster.Host) []*cluster.Pod {
+	if h.Deleting() || Drifted(h) && removal.OverridesPodProtections(h.Claim, removal.ForDisruption(h.Claim, v1.ReasonDrifted)) {
+		return po.gate.Evictable(h)
+	}
+	return movable(h)
+}

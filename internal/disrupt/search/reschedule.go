@@ -1,0 +1,100 @@
+package search
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/joinery-sh/joinery/internal/cluster"
+)
+
+// Both were chosen by hand. Higher values find more problems before a move starts, and make the search slower.
+const (
+	// trials is how many orders of arrival a move's pods must all find room in.
+	trials = 4
+	// rounds is how many times a move's launches are enlarged for the pods that kube-scheduler would leave without room.
+	rounds = 5
+)
+
+// reschedule finds launches with which kube-scheduler would find room for the pods of the nodes.
+// The planner may count on the nodes that admit accepts. The search ends early once it costs more than ceiling.
+func (m *model) reschedule(ask planFunc, nodes []*node, admit func(*node) bool, ceiling float64) option {
+	defer m.checkpoint()()
+	o := option{nodes: nodes, before: price(nodes)}
+	result := m.planWith(ask, m.remove(nodes...), admit)
+	var sized []*cluster.Pod // what the launches are sized for
+	for _, l := range result.Launches {
+		sized = append(sized, l.Pods...)
+	}
+	for round := 0; ; round++ {
+		if len(result.Refusals) > 0 {
+			o.refusal = &result.Refusals[0]
+			o.why = fmt.Sprintf("pod %s fits nowhere else: %s", podName(o.refusal.Pods[0]), trimStop(o.refusal.Message))
+			return o
+		}
+		o.launches, o.after = result.Launches, result.HourlyCost
+		if o.after > ceiling {
+			return o
+		}
+		unschedulable := m.firstFailedTrial(o)
+		if len(unschedulable) == 0 {
+			return o
+		}
+		if round == rounds {
+			o.why = fmt.Sprintf("kube-scheduler would probably leave pod %s without room", podName(unschedulable[0]))
+			return o
+		}
+		for _, p := range unschedulable {
+			if slices.Contains(sized, p) { // other pods took the room that was bought for it, so a copy buys that room again
+				p = &cluster.Pod{Pod: p.Pod, Shape: p.Shape}
+			}
+			sized = append(sized, p)
+		}
+		result = m.planWith(ask, sized, func(*node) bool { return false })
+		if len(result.Refusals) > 0 {
+			o.why = fmt.Sprintf("kube-scheduler would probably leave pod %s without room, and no more can be bought: %s",
+				podName(unschedulable[0]), trimStop(result.Refusals[0].Message))
+			return o
+		}
+	}
+}
+
+// firstFailedTrial returns the pods left without room in the first trial that leaves any. The option's nodes must
+// already be removed.
+func (m *model) firstFailedTrial(o option) []*cluster.Pod {
+	defer m.checkpoint()()
+	batches := m.addLaunches(o)
+	for trial := range trials {
+		undo := m.checkpoint()
+		unschedulable := m.scheduleBatches(o.nodes, batches, trial)
+		undo()
+		if len(unschedulable) > 0 {
+			return unschedulable
+		}
+	}
+	return nil
+}
+
+// addLaunches adds an option's launches to the model, and returns its batches.
+func (m *model) addLaunches(o option) []batch {
+	var batches []batch
+	for _, l := range o.launches {
+		batches = append(batches, batch{to: m.launch(l), pods: l.Pods})
+	}
+	var pods []*cluster.Pod
+	for _, n := range o.nodes {
+		pods = append(pods, n.pods...)
+	}
+	return withUnplanned(batches, pods)
+}
+
+// commit makes an option a permanent part of the model. Later moves may use the room on its launches only if reuse is
+// set: moves that run together must not wait for each other's replacements.
+func (m *model) commit(o option, reuse bool) {
+	m.remove(o.nodes...)
+	batches := m.addLaunches(o)
+	m.scheduleBatches(o.nodes, batches, 0)
+	for _, l := range batches[1:] {
+		l.to.schedulable = reuse
+	}
+	m.journal = nil
+}
