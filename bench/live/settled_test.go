@@ -78,7 +78,7 @@ func reportSettled(t *testing.T, results results[settled], pool scenario.Pool, p
 		Result:    cost.String(), Target: "15% less", Missed: cost.mean < 15,
 	}
 	if pool.Name == scenario.Capped.Name {
-		row.Target, row.Missed = "No dearer, with half the evictions", cost.mean < 0 || evicted.ours > evicted.theirs/2
+		row.Target, row.Missed = "No higher cost, with half the evictions", cost.mean < 0 || evicted.ours > evicted.theirs/2
 	}
 	table.Add(t, row)
 }

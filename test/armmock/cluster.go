@@ -132,7 +132,7 @@ func (c *Cloud) reconcile(r *http.Request) (reply, *Error) {
 		var err *Error
 		for _, p := range c.state.Pools {
 			if p.State == "Failed" || p.Lost {
-				err = cmp.Or(err, c.mend(p))
+				err = cmp.Or(err, c.fix(p))
 			}
 		}
 		c.state.Failed = err != nil
@@ -141,7 +141,7 @@ func (c *Cloud) reconcile(r *http.Request) (reply, *Error) {
 	})}, nil
 }
 
-func (c *Cloud) mend(p *Pool) *Error {
+func (c *Cloud) fix(p *Pool) *Error {
 	if p.BeyondRepair {
 		return refuse(0, "InternalOperationError", "An internal error occurred.")
 	}

@@ -81,7 +81,7 @@ func (c *Cloud) Update(change func(*State)) {
 // Fault makes the next calls of an action go wrong.
 type Fault struct {
 	Action string // such as CreateFleet
-	Times  int    // zero is once; a negative number is until Mend
+	Times  int    // zero is once; a negative number is until Fix
 
 	Status  int // of the error reply; 400 if zero
 	Code    string
@@ -95,8 +95,8 @@ func (c *Cloud) Fail(f Fault) {
 	c.Update(func(*State) { c.faults = append(c.faults, &f) })
 }
 
-// Mend removes the queued faults.
-func (c *Cloud) Mend() {
+// Fix removes the queued faults.
+func (c *Cloud) Fix() {
 	c.Update(func(*State) { c.faults = nil })
 }
 

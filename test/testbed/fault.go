@@ -11,12 +11,12 @@ const (
 	kubeletFlagsFile    = "/etc/kubernetes/kubelet-flags"
 )
 
-// A Fault is something wrong with a machine. Boot with it, or inject it later, and mend it with [Machine.Mend].
+// A Fault is something wrong with a machine. Boot with it, or inject it later, and fix it with [Machine.Fix].
 type Fault struct {
 	// Symptom matches what the kubelet logs because of the fault. It is empty where only the API shows it.
 	Symptom string
 
-	inject, mend string // shell, run on the machine
+	inject, fix string // shell, run on the machine
 }
 
 const (
@@ -30,7 +30,7 @@ func editBootstrap(symptom, command string) Fault {
 	return Fault{
 		Symptom: symptom,
 		inject:  "sed -i.good '" + command + "' " + bootstrapKubeconfig + forgetIdentity,
-		mend:    "mv " + bootstrapKubeconfig + "{.good,}" + forgetIdentity,
+		fix:     "mv " + bootstrapKubeconfig + "{.good,}" + forgetIdentity,
 	}
 }
 
@@ -39,12 +39,12 @@ var (
 	Swap = Fault{
 		Symptom: "running with swap on is not supported",
 		inject:  "echo '/swapfile file 2097148 0 -2' >>/run/swaps" + restartKubelet,
-		mend:    "head -1 /run/swaps >/run/swaps.off; cat /run/swaps.off >/run/swaps",
+		fix:     "head -1 /run/swaps >/run/swaps.off; cat /run/swaps.off >/run/swaps",
 	}
 	BadKubeletFlag = Fault{
 		Symptom: "unknown flag: --network-plugin",
 		inject:  "echo --network-plugin=cni >>" + kubeletFlagsFile + restartKubelet,
-		mend:    "sed -i /--network-plugin/d " + kubeletFlagsFile,
+		fix:     "sed -i /--network-plugin/d " + kubeletFlagsFile,
 	}
 
 	RejectedCredentials = editBootstrap("certificate signing request: Unauthorized", "s/token: .*/token: abcdef.0123456789abcdef/")
@@ -54,13 +54,13 @@ var (
 	BlockedAPIServer = Fault{
 		Symptom: `:6443: i/o timeout`,
 		inject:  "nft 'add table ip block; add chain ip block in { type filter hook input priority 0; }; add rule ip block in tcp sport 6443 drop'",
-		mend:    "nft delete table ip block" + restartKubelet,
+		fix:     "nft delete table ip block" + restartKubelet,
 	}
 
-	// NoCNI leaves the node NotReady until it is mended or a [CNIDaemonSet] pod lands on it.
-	NoCNI = Fault{inject: "rm " + CNIConfigFile, mend: "cp " + SpareCNIConfigFile + " " + CNIConfigFile}
+	// NoCNI leaves the node NotReady until it is fixed or a [CNIDaemonSet] pod lands on it.
+	NoCNI = Fault{inject: "rm " + CNIConfigFile, fix: "cp " + SpareCNIConfigFile + " " + CNIConfigFile}
 	// MissingCNIBinary leaves the node Ready and its pods without a sandbox.
-	MissingCNIBinary = Fault{inject: "mv /opt/cni/bin/bridge /opt/cni/", mend: "mv /opt/cni/bridge /opt/cni/bin/"}
+	MissingCNIBinary = Fault{inject: "mv /opt/cni/bin/bridge /opt/cni/", fix: "mv /opt/cni/bridge /opt/cni/bin/"}
 )
 
 // Inject gives a running machine a fault.
@@ -69,10 +69,10 @@ func (m *Machine) Inject(t T, fault Fault) {
 	m.Shell(t, fault.inject)
 }
 
-// Mend undoes a fault.
-func (m *Machine) Mend(t T, fault Fault) {
+// Fix undoes a fault.
+func (m *Machine) Fix(t T, fault Fault) {
 	t.Helper()
-	m.Shell(t, fault.mend)
+	m.Shell(t, fault.fix)
 }
 
 // Tolerations for [CNIDaemonSet].

@@ -210,7 +210,7 @@ func TestRegistrationCopiesTheClaimAndInitializationWaitsForEachThing(t *testing
 	}
 	for _, c := range []struct {
 		reason string
-		mend   func()
+		fix    func()
 	}{
 		{"NodeNotReady", func() { r.node.Status.Conditions[0].Status = corev1.ConditionTrue }},
 		{"StartupTaintsExist", func() { r.node.Spec.Taints[1] = corev1.Taint{Key: corev1.TaintNodeNotReady} }},
@@ -220,7 +220,7 @@ func TestRegistrationCopiesTheClaimAndInitializationWaitsForEachThing(t *testing
 		if got := r.reason(v1.ConditionInitialized); got != c.reason {
 			t.Fatalf("Initialized has the reason %s, want %s", got, c.reason)
 		}
-		c.mend()
+		c.fix()
 		r.expect(t, "wait")
 	}
 	if !r.claim.Status.Conditions.IsTrue(v1.ConditionReady) || r.node.Labels[v1.LabelInitialized] != "true" {

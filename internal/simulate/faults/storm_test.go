@@ -89,7 +89,7 @@ func (t *trial) upsetCloud() {
 	t.inject(f)
 	t.After(time.Duration(1+t.random.IntN(6))*time.Minute, func() {
 		if t.Elapsed() < storm {
-			t.logf("mend %s", f.Cause)
+			t.logf("fix %s", f.Cause)
 			t.Cloud.Fix(f.Cause)
 		}
 	})

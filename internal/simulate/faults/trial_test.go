@@ -130,7 +130,7 @@ func (t *trial) outliveBrokenPool() error {
 	if t.Run(time.Minute); !t.RunUntil(2*time.Hour, t.AllRunning) {
 		return fmt.Errorf("a broken pool holds up the others: %q", t.Unsettled())
 	}
-	t.logf("mend the pool")
+	t.logf("fix the pool")
 	t.Cloud.Fix("")
 	return nil
 }

@@ -50,7 +50,7 @@ type machine struct {
 func (a *Auditor) machineChanged(updated fake.Machine) {
 	if m := a.machines[updated.ProviderID]; m != nil {
 		if !updated.Terminating {
-			a.demandChanged() // it was interrupted, killed or mended
+			a.demandChanged() // it was interrupted, killed or fixed
 		}
 		m.Machine = updated
 		return

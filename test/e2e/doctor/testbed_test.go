@@ -16,7 +16,7 @@ import (
 	"github.com/joinery-sh/joinery/test/testbed"
 )
 
-// TestTestBed checks the test bed itself: each fault shows and mends, and the host is left as it was.
+// TestTestBed checks the test bed itself: each fault shows and fixes, and the host is left as it was.
 func TestTestBed(t *testing.T) {
 	testbed.RequireKubelets(t)
 	before := hostState(t)
@@ -58,7 +58,7 @@ func TestTestBed(t *testing.T) {
 
 	for name, machine := range machines {
 		machine.WaitForKubeletLog(t, faults[name].Symptom)
-		machine.Mend(t, faults[name])
+		machine.Fix(t, faults[name])
 	}
 	for name := range machines {
 		c.WaitForNode(t, name, corev1.ConditionTrue)

@@ -121,14 +121,14 @@ func (c *cloud) afflict(pool string, fault testbed.Fault) {
 	c.faults[pool] = fault
 }
 
-// mend ends a pool's fault, on its running machines too.
-func (c *cloud) mend(t *testing.T, pool string) {
+// fix ends a pool's fault, on its running machines too.
+func (c *cloud) fix(t *testing.T, pool string) {
 	t.Helper()
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for id, machine := range c.machines {
 		if c.pools[id] == pool {
-			machine.Mend(t, c.faults[pool])
+			machine.Fix(t, c.faults[pool])
 		}
 	}
 	delete(c.faults, pool)

@@ -1,6 +1,6 @@
 //go:build e2e
 
-// Package join_test breaks real kubelets under the real controller, and mends them.
+// Package join_test breaks real kubelets under the real controller, and fixes them.
 package join_test
 
 import (
@@ -158,7 +158,7 @@ func TestSmokeSwapIsNamedRecordedAndRecoveredFrom(t *testing.T) {
 		}
 	}
 
-	s.cloud.mend(t, "swap")
+	s.cloud.fix(t, "swap")
 	s.expectRecovery(t, "swap")
 
 	// The claim that was deleted can still be asked about.
@@ -197,7 +197,7 @@ func TestFaultsBeforeRegistration(t *testing.T) {
 		s.expectOneProbe(t, f.pool)
 	}
 	for _, f := range faults {
-		s.cloud.mend(t, f.pool)
+		s.cloud.fix(t, f.pool)
 	}
 	for _, f := range faults {
 		s.expectRecovery(t, f.pool)

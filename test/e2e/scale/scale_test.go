@@ -22,7 +22,7 @@ import (
 	"github.com/joinery-sh/joinery/test/testbed"
 )
 
-// allowance is how much dearer than its plan a fleet may be, once kube-scheduler has had the last word.
+// allowance is how much more expensive than its plan a fleet may be, once kube-scheduler has had the last word.
 const allowance = 1.08
 
 // stage is a control plane with Joinery's CRDs and a cloud.
