@@ -53,7 +53,7 @@ const (
 
 // Key identifies the move.
 func (p Progress) Key() string {
-	return p.Hosts[0].Name() + "@" + since(p.Hosts[0], v1.ConditionDisruptionReason).UTC().Format(time.RFC3339)
+	return p.Hosts[0].Name() + "@" + Since(p.Hosts[0], v1.ConditionDisruptionReason).UTC().Format(time.RFC3339)
 }
 
 // Advance returns the next step of each move that the objects show. A mark that belongs to no move,
@@ -195,7 +195,7 @@ func (v *View) await(p Progress, r moveRecord) Progress {
 			p.Why = "replacement " + h.Name() + " is starting"
 			return p
 		}
-		readyAt = latest(readyAt, since(h, v1.ConditionInitialized))
+		readyAt = latest(readyAt, Since(h, v1.ConditionInitialized))
 		if !h.Ready() || h.Node.Spec.Unschedulable {
 			waitingFor = "replacement " + h.Name() + " is not Ready, or is cordoned"
 		}
@@ -241,7 +241,7 @@ func (v *View) await(p Progress, r moveRecord) Progress {
 
 // closedAt returns when the last of a move's nodes was closed to new pods.
 func closedAt(hosts []*cluster.Host) time.Time {
-	at := since(hosts[0], v1.ConditionDisruptionReason)
+	at := Since(hosts[0], v1.ConditionDisruptionReason)
 	for _, h := range hosts {
 		for _, t := range h.Node.Spec.Taints {
 			if t.Key == v1.TaintDisrupted && t.TimeAdded != nil {

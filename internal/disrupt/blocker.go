@@ -182,7 +182,7 @@ func (po *Policy) churnBlocker(h *cluster.Host, reason v1.DisruptionReason) (Blo
 	if end := po.lastPodEvent(h).Add(max(wait, po.in.Settings.Settle)); now.Before(end) {
 		return blocked(BlockedByChurn, "pods on this node changed recently").waitUntil(end), true
 	}
-	if end := since(h, v1.ConditionInitialized).Add(po.in.Settings.Rest); reason == v1.ReasonUnderutilized && now.Before(end) {
+	if end := Since(h, v1.ConditionInitialized).Add(po.in.Settings.Rest); reason == v1.ReasonUnderutilized && now.Before(end) {
 		return blocked(BlockedByChurn, "this node started recently").waitUntil(end), true
 	}
 	var resting Blocker
@@ -197,6 +197,6 @@ func (po *Policy) churnBlocker(h *cluster.Host, reason v1.DisruptionReason) (Blo
 
 // lastPodEvent returns when a pod last came or went, or when the host was initialized if that is later.
 func (po *Policy) lastPodEvent(h *cluster.Host) time.Time {
-	recorded := latest(h.Claim.Status.LastPodEventTime.Time, since(h, v1.ConditionInitialized))
+	recorded := latest(h.Claim.Status.LastPodEventTime.Time, Since(h, v1.ConditionInitialized))
 	return latest(recorded, po.in.History.podEvents[h.Name()])
 }

@@ -41,7 +41,8 @@
 //   - A node counts against its pool's budget from the first write of its move until its instance is terminating.
 //   - Budgets and protections are checked when a move is proposed, when it starts, and again before the drain.
 //   - Every claim is deleted through removal.Gate, whose table says what each reason may override.
-//   - After a drift, one canary joins before any of the pool's pods is evicted for it.
+//   - After a drift, one canary joins before the pool's pods are evicted, unless they move to other pools or their
+//     node is replaced in place.
 //
 // # Example
 //

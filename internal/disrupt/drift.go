@@ -79,7 +79,7 @@ func (d *driftDetector) daemonWithoutRoom(h *cluster.Host) string {
 	}
 	for _, daemon := range d.pendingDaemons(h.Node.Name) {
 		created := daemon.CreationTimestamp.Time
-		if d.s.Now.Sub(created) < daemonGrace || created.Sub(since(h, v1.ConditionInitialized)) < time.Minute {
+		if d.s.Now.Sub(created) < daemonGrace || created.Sub(Since(h, v1.ConditionInitialized)) < time.Minute {
 			continue
 		}
 		if allocatable := h.Allocatable(); int64(len(h.Pods)) >= allocatable.Pods().Value() {

@@ -71,7 +71,7 @@ func (p *Pool) rollout() *rollout {
 	var began time.Time
 	for _, h := range p.Hosts {
 		if Drifted(h) && h.Initialized() && !h.Deleting() {
-			began = times.Earliest(began, since(h, v1.ConditionDrifted))
+			began = times.Earliest(began, Since(h, v1.ConditionDrifted))
 		}
 	}
 	current := func(h *cluster.Host) bool {

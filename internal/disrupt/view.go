@@ -90,8 +90,8 @@ func hostNames(hosts []*cluster.Host) []string {
 	return names
 }
 
-// since returns when a condition of the host's claim last changed, or the zero time.
-func since(h *cluster.Host, condition string) time.Time {
+// Since returns when a condition of the host's claim last changed, or the zero time.
+func Since(h *cluster.Host, condition string) time.Time {
 	if c := h.Claim.Status.Conditions.Get(condition); c != nil {
 		return c.LastTransitionTime.Time
 	}

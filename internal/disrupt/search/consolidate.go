@@ -82,11 +82,10 @@ func (s *searcher) tryEach(candidates []*node) {
 		if s.Unfinished {
 			return
 		}
-		if o, ok := s.tryFullGroup(candidates[i:]); ok {
-			s.accept(o, v1.ReasonUnderutilized)
-			continue
+		o, ok := s.tryFullGroup(candidates[i:])
+		if !ok {
+			o = s.grow(n, candidates[i+1:])
 		}
-		o := s.grow(n, candidates[i+1:])
 		if o.why != "" {
 			n.nextToGo = n.nextToGo && disrupt.Drifted(n.host)
 			s.Rejections = append(s.Rejections, Rejection{Host: n.host, Reason: v1.ReasonUnderutilized, Why: o.why})
@@ -139,7 +138,7 @@ func (s *searcher) grow(seed *node, others []*node) option {
 		case o.why == "" && (best.why != "" || o.margin() > best.margin()):
 			best = o
 		case best.why != "" && o.margin() > best.margin():
-			best = o // not worth it yet, but nearer
+			best = o // not worth moving yet, but nearer to that
 		default:
 			misses++
 		}

@@ -54,7 +54,6 @@ type node struct {
 	nextToGo    bool // it is expected to go soon, so pods are steered away from it
 	removed     bool // a move has taken it away
 	waiting     bool // it may not be consolidated yet
-	unsettled   bool // it is still inside its consolidateAfter
 
 	host *cluster.Host
 	zone string
@@ -222,15 +221,11 @@ func (m *model) place(p *cluster.Pod, n *node) {
 	})
 }
 
-// plan asks the planner to put pods on the nodes that admit accepts, and to buy what else they need.
-func (m *model) plan(pods []*cluster.Pod, admit func(*node) bool) plan.Result {
-	return m.planWith(m.fleet.Plan, pods, admit)
-}
-
 // planFunc is one of the fleet's ways to plan.
 type planFunc func([]*cluster.Pod, func(*cluster.Host) bool) plan.Result
 
-func (m *model) planWith(ask planFunc, pods []*cluster.Pod, admit func(*node) bool) plan.Result {
+// plan asks the planner to put pods on the nodes that admit accepts, and to buy what else they need.
+func (m *model) plan(ask planFunc, pods []*cluster.Pod, admit func(*node) bool) plan.Result {
 	const perCall = 20 // the fixed cost of a call, counted in pods; chosen by hand
 	m.effort += perCall + len(pods)
 	return ask(pods, func(h *cluster.Host) bool { return admit(m.byHost[h]) })
@@ -254,7 +249,7 @@ func (m *model) reserveWaiting(match func(*cluster.Host) bool) {
 		}
 	}
 	if len(pods) > 0 {
-		m.reserve(m.plan(pods, func(n *node) bool { return !n.removed && !n.host.Leaving() }))
+		m.reserve(m.plan(m.fleet.Plan, pods, func(n *node) bool { return !n.removed && !n.host.Leaving() }))
 	}
 }
 
@@ -272,7 +267,7 @@ func hostsOf(nodes []*node) []*cluster.Host {
 	return hosts
 }
 
-func podName(p *cluster.Pod) string { return p.Namespace + "/" + p.Name }
-
 // trimStop removes the full stop from a message that becomes part of another.
 func trimStop(message string) string { return strings.TrimRight(message, ". ") }
+
+func podName(p *cluster.Pod) string { return p.Namespace + "/" + p.Name }

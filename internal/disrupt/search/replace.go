@@ -6,7 +6,6 @@ import (
 	"maps"
 	"math"
 	"slices"
-	"time"
 
 	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/cause"
@@ -26,12 +25,9 @@ func (s *searcher) replaceDrifted() {
 			n.nextToGo = !s.policy.Paused(s.policy.PoolOf(n.host), v1.ReasonDrifted)
 		}
 	}
-	driftedAt := func(n *node) time.Time {
-		return n.host.Claim.Status.Conditions.Get(v1.ConditionDrifted).LastTransitionTime.Time
-	}
 	slices.SortStableFunc(queue, func(a, b *node) int {
 		return cmp.Or(cmp.Compare(min(len(a.pods), 1), min(len(b.pods), 1)),
-			driftedAt(a).Compare(driftedAt(b)))
+			disrupt.Since(a.host, v1.ConditionDrifted).Compare(disrupt.Since(b.host, v1.ConditionDrifted)))
 	})
 	for _, n := range queue {
 		p := s.policy.PoolOf(n.host)

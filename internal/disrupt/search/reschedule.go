@@ -20,7 +20,7 @@ const (
 func (m *model) reschedule(ask planFunc, nodes []*node, admit func(*node) bool, ceiling float64) option {
 	defer m.checkpoint()()
 	o := option{nodes: nodes, before: price(nodes)}
-	result := m.planWith(ask, m.remove(nodes...), admit)
+	result := m.plan(ask, m.remove(nodes...), admit)
 	var sized []*cluster.Pod // what the launches are sized for
 	for _, l := range result.Launches {
 		sized = append(sized, l.Pods...)
@@ -49,7 +49,7 @@ func (m *model) reschedule(ask planFunc, nodes []*node, admit func(*node) bool, 
 			}
 			sized = append(sized, p)
 		}
-		result = m.planWith(ask, sized, func(*node) bool { return false })
+		result = m.plan(ask, sized, func(*node) bool { return false })
 		if len(result.Refusals) > 0 {
 			o.why = fmt.Sprintf("kube-scheduler would probably leave pod %s without room, and no more can be bought: %s",
 				podName(unschedulable[0]), trimStop(result.Refusals[0].Message))

@@ -32,13 +32,13 @@ func CheckRoom(in disrupt.Input, moves []disrupt.Progress) []RoomCheck {
 			continue
 		}
 		var paced []disrupt.Batch
-		for _, l := range batches {
+		for _, b := range batches {
 			switch {
-			case len(l.pods) == 0:
-			case l.to == nil:
-				paced = append(paced, disrupt.Batch{Pods: l.pods})
+			case len(b.pods) == 0:
+			case b.to == nil:
+				paced = append(paced, disrupt.Batch{Pods: b.pods})
 			default:
-				paced = append(paced, disrupt.Batch{To: l.to.host.Name(), Pods: l.pods})
+				paced = append(paced, disrupt.Batch{To: b.to.host.Name(), Pods: b.pods})
 			}
 		}
 		if len(paced) > 0 && len(p.Replacements) > 0 {
@@ -56,22 +56,19 @@ func (m *model) applyMove(p disrupt.Progress) ([]batch, bool) {
 	}
 	pods := m.remove(nodes...)
 	isReplacement := func(n *node) bool { return slices.Contains(p.Replacements, n.host) }
-	steer := func() {
-		for _, n := range m.nodes {
-			n.nextToGo = !isReplacement(n) && disrupt.NextToGo(n.host)
-		}
-	}
 	// The replacements first take the pods that they were bought for.
 	var bought []batch
 	if len(p.Replacements) > 0 {
-		for _, placement := range m.plan(pods, isReplacement).Placements {
+		for _, placement := range m.plan(m.fleet.Plan, pods, isReplacement).Placements {
 			bought = append(bought, batch{to: m.byHost[placement.Host], pods: placement.Pods})
 		}
 	}
 	batches := withUnplanned(bought, pods)
 	for trial := range trials {
 		undo := m.checkpoint()
-		steer()
+		for _, n := range m.nodes {
+			n.nextToGo = !isReplacement(n) && disrupt.NextToGo(n.host)
+		}
 		unschedulable := m.scheduleBatches(nodes, batches, trial)
 		m.clearNextToGo()
 		if len(m.schedule(unschedulable)) == 0 { // kube-scheduler ignores a soft taint when there is no other room
@@ -80,7 +77,7 @@ func (m *model) applyMove(p disrupt.Progress) ([]batch, bool) {
 		undo()
 	}
 	// The model only guesses at kube-scheduler. Drift goes ahead if there is any way for the pods to fit.
-	r := m.plan(pods, (*node).usable)
+	r := m.plan(m.fleet.Plan, pods, (*node).usable)
 	m.reserve(r)
 	return batches, p.Reason == v1.ReasonDrifted && len(r.Launches)+len(r.Refusals) == 0
 }

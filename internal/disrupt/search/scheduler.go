@@ -52,8 +52,8 @@ type batch struct {
 // withUnplanned puts first a batch of those pods that no replacement was bought for.
 func withUnplanned(batches []batch, pods []*cluster.Pod) []batch {
 	planned := map[*cluster.Pod]bool{}
-	for _, l := range batches {
-		for _, p := range l.pods {
+	for _, b := range batches {
+		for _, p := range b.pods {
 			planned[p] = true
 		}
 	}
@@ -65,12 +65,12 @@ func withUnplanned(batches []batch, pods []*cluster.Pod) []batch {
 // returns those that find no room.
 func (m *model) scheduleBatches(from []*node, batches []batch, trial int) (unschedulable []*cluster.Pod) {
 	batchOf := map[*cluster.Pod]int{}
-	for i, l := range batches {
-		for _, p := range l.pods {
+	for i, b := range batches {
+		for _, p := range b.pods {
 			batchOf[p] = i
 		}
-		if l.to != nil {
-			l.to.nextToGo = true
+		if b.to != nil {
+			b.to.nextToGo = true
 		}
 	}
 	queues := make([][]*cluster.Pod, len(batches))
@@ -78,12 +78,12 @@ func (m *model) scheduleBatches(from []*node, batches []batch, trial int) (unsch
 		queues[batchOf[p]] = append(queues[batchOf[p]], p)
 	}
 	var waiting []*cluster.Pod // they are tried again with the next batch, which may even out a topology spread
-	for i, l := range batches {
-		if l.to == nil {
+	for i, b := range batches {
+		if b.to == nil {
 			unschedulable = m.schedule(queues[i])
 			continue
 		}
-		l.to.nextToGo = false
+		b.to.nextToGo = false
 		waiting = m.schedule(append(queues[i], waiting...))
 	}
 	return append(unschedulable, waiting...)

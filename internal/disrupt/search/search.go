@@ -61,9 +61,6 @@ func newSearcher(in disrupt.Input, mode disrupt.Mode) *searcher {
 	policy := disrupt.NewPolicy(in, mode)
 	m := newModel(in, policy)
 	m.reserveWaiting(func(*cluster.Host) bool { return true })
-	for _, n := range m.nodes {
-		n.unsettled = !policy.Settled(n.host)
-	}
 	return &searcher{
 		model: m, in: in, policy: policy, prices: newEstimator(m), sequential: mode == disrupt.Preview, maxEffort: maxEffort,
 		used: disrupt.BudgetUse{}, canaries: map[string]bool{},
@@ -94,7 +91,7 @@ func (s *searcher) run() {
 	}
 	s.replaceDrifted()
 	for _, n := range s.nodes {
-		n.schedulable = n.schedulable && !s.removedAsEmpty(n) && !n.unsettled
+		n.schedulable = n.schedulable && !s.removedAsEmpty(n) && s.policy.Settled(n.host)
 	}
 	s.consolidate()
 }
