@@ -233,10 +233,10 @@ func launchNote(launch plan.Launch, reason string) Note {
 
 func explain(r plan.Refusal) string {
 	text := strings.TrimSuffix(r.Message, ".") + "."
-	if r.Fix != "" && !strings.Contains(text, " Fix: ") { // a diagnosis brings its own
+	if r.Fix != "" && !r.Diagnosed {
 		text += " Fix: " + r.Fix
 	}
-	if r.Cause != "" && !strings.Contains(text, string(r.Cause)) {
+	if r.Cause != "" && !r.Diagnosed {
 		text = string(r.Cause) + ": " + text
 	}
 	return action.Clip(text)

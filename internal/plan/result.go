@@ -64,4 +64,6 @@ type Refusal struct {
 	Cause   cause.ID
 	Message string // the failing constraint, with the numbers
 	Fix     string // the nearest change that would let them run
+	// Diagnosed says that Message quotes a diagnosis of failed nodes, and so has the cause and a better fix already.
+	Diagnosed bool
 }

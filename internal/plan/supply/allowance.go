@@ -49,9 +49,10 @@ type Hold struct {
 	Pool       string
 	Key, Value string // such as a zone or an instance type; empty for the whole pool
 	Launches   int    // how many this plan may still make there: 0, or 1 for a probe
-	// Cause, Message and Fix become the refusal of pods that can go nowhere else. Without a Fix, the refusal gives a general one.
-	Cause        cause.ID
-	Message, Fix string
+	// Cause and Message become the refusal of pods that can go nowhere else. With a Cause, the Message quotes the
+	// whole diagnosis, which names that cause and its fix.
+	Cause   cause.ID
+	Message string
 }
 
 // PoolLimit returns a pool's limit on one resource, of which some is used. If the pool sets none, the limit is cluster.MaxAmount.

@@ -16,7 +16,7 @@ import (
 	"github.com/joinery-sh/joinery/test/testbed"
 )
 
-// TestTestBed checks the test bed itself: each fault shows and fixes, and the host is left as it was.
+// TestTestBed checks the test bed itself: each fault shows and can be fixed, and the host is left as it was.
 func TestTestBed(t *testing.T) {
 	testbed.RequireKubelets(t)
 	before := hostState(t)
