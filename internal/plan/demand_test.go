@@ -26,8 +26,11 @@ func TestDemandWithoutPods(t *testing.T) {
 	equal(t, "owner", refusal.Unmet[0].Owner, buffer.Owner)
 }
 
-func TestRefusalCarriesTheFixOfItsHold(t *testing.T) {
-	hold := plan.Hold{Pool: "default", Cause: cause.NodeRoleNotMapped, Message: "The role is not mapped", Fix: "Map the role"}
-	r := plan.Plan(world(pt.Pool("default"), pt.Pods("a", 1, 500, 512)).Snapshot(), plan.Options{Holds: []plan.Hold{hold}}).Refusals[0]
-	equal(t, "refusal", []string{string(r.Cause), r.Message, r.Fix}, []string{"node-role-not-mapped", "The role is not mapped", "Map the role"})
+func TestARefusalSaysWhetherItsHoldHasADiagnosis(t *testing.T) {
+	for id, want := range map[cause.ID]bool{cause.NodeRoleNotMapped: true, "": false} {
+		hold := plan.Hold{Pool: "default", Cause: id, Message: "2 nodes did not join"}
+		r := plan.Plan(world(pt.Pool("default"), pt.Pods("a", 1, 500, 512)).Snapshot(), plan.Options{Holds: []plan.Hold{hold}}).Refusals[0]
+		equal(t, "cause and message", []string{string(r.Cause), r.Message}, []string{string(id), "2 nodes did not join"})
+		equal(t, "diagnosed", r.Diagnosed, want)
+	}
 }
