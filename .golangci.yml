@@ -47,6 +47,7 @@ linters:
             - "!**/internal/doctor/fix/**"
             - "!**/internal/doctor/unpack/**"
             - "!**/internal/doctor/web/*.go"
+            - "!**/internal/doctor/web/wasm/**"
             - "!**/internal/loop/**"
             - "!**/internal/manifest/**"
             - "!**/internal/provider/*.go"

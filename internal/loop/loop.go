@@ -74,17 +74,21 @@ func New(c Config) *Loop {
 
 // connect gives each part the others that it calls.
 func (l *Loop) connect() {
-	l.watch.claims, l.watch.classes, l.watch.creator, l.watch.pools, l.watch.provisioner, l.watch.seater = l.claims, l.classes, l.creator, l.pools, l.provisioner, l.seater
+	l.watch.claims, l.watch.classes, l.watch.creator = l.claims, l.classes, l.creator
+	l.watch.pools, l.watch.provisioner, l.watch.seater = l.pools, l.provisioner, l.seater
 	l.classes.pools = l.pools
 	l.pools.classes, l.pools.creator, l.pools.provisioner = l.classes, l.creator, l.provisioner
-	l.provisioner.classes, l.provisioner.creator, l.provisioner.pools, l.provisioner.seater = l.classes, l.creator, l.pools, l.seater
+	l.provisioner.classes, l.provisioner.creator, l.provisioner.pools = l.classes, l.creator, l.pools
+	l.provisioner.seater = l.seater
 	l.seater.claims, l.seater.provisioner = l.claims, l.provisioner
 	l.creator.claims, l.creator.pools = l.claims, l.pools
-	l.claims.classes, l.claims.disruption, l.claims.joins, l.claims.pools, l.claims.provisioner = l.classes, l.disruption, l.joins, l.pools, l.provisioner
+	l.claims.classes, l.claims.disruption, l.claims.joins = l.classes, l.disruption, l.joins
+	l.claims.pools, l.claims.provisioner = l.pools, l.provisioner
 	l.joins.claims, l.joins.pools = l.claims, l.pools
 	l.inventory.claims, l.inventory.creator = l.claims, l.creator
 	l.notices.classes, l.notices.provisioner = l.classes, l.provisioner
-	l.disruption.classes, l.disruption.creator, l.disruption.inventory, l.disruption.joins, l.disruption.provisioner = l.classes, l.creator, l.inventory, l.joins, l.provisioner
+	l.disruption.classes, l.disruption.creator, l.disruption.inventory = l.classes, l.creator, l.inventory
+	l.disruption.joins, l.disruption.provisioner = l.joins, l.provisioner
 }
 
 // Observe takes an object from a watch. The loop keeps it, so it must not be changed afterwards.

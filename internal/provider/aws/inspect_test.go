@@ -63,13 +63,13 @@ func TestInspection(t *testing.T) {
 		}
 	}
 	if len(in.Documents) != len(wanted) || len(in.Missed) > 0 {
-		t.Errorf("%d documents, and missed %q", len(in.Documents), in.Missed)
+		t.Errorf("%d documents, and missed %+v", len(in.Documents), in.Missed)
 	}
 
 	b.mayBeDenied = true
 	in = inspect(awsmock.KeyRequired)
 	if textOf(in.Documents, "aws ec2 describe-subnets") == "" || !strings.Contains(textOf(in.Missed, "aws ec2 describe-route-tables"), "ec2:DescribeRouteTables") {
-		t.Errorf("with the required policy alone, missed %q", in.Missed)
+		t.Errorf("with the required policy alone, missed %v", in.Missed)
 	}
 	calls := b.cloud.Calls("DescribeRouteTables")
 	for range 3 {

@@ -157,7 +157,7 @@ func (p *Provider) choose(ctx context.Context, name string, req provider.LaunchR
 	})
 	if len(choices) == 0 {
 		return catalog.Choice{}, &provider.Error{
-			Kind: provider.NoCapacity, Code: "InsufficientCapacity", Shortages: all, Err: errors.New("Azure recently refused every size that fits"),
+			Kind: provider.NoCapacity, Code: "InsufficientCapacity", Shortages: all, Err: errors.New("every size that fits was recently refused by Azure"),
 		}
 	}
 	choice, err := p.quota.reserve(name, choices, p.now())

@@ -50,7 +50,7 @@ func TestAFixHealsOnlyWhatIsOutsideTheMachine(t *testing.T) {
 		r.wait(time.Minute)
 		console, err := r.InspectInstance(t.Context(), instance.ProviderID)
 		if err != nil || !strings.Contains(string(console[0].Text), "kubelet[1742]: E") || r.Machines()[0].Joined(r.now()) {
-			t.Errorf("%s: the machine joined or shows no error: %q, %v", id, console, err)
+			t.Errorf("%s: the machine joined or shows no error: %v, %v", id, console, err)
 		}
 		r.Fix(id)
 		r.wait(time.Minute)

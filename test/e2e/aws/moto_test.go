@@ -103,7 +103,7 @@ func TestAgainstMoto(t *testing.T) {
 	inspection := p.Inspect("")
 	inspection.Class(ctx, resolved.Class.(*awsv1.EC2NodeClass))
 	if inspection.Instance(ctx, made.ProviderID); len(inspection.Missed) > 0 || len(inspection.Documents) < 10 {
-		t.Errorf("read %d documents, and missed %q", len(inspection.Documents), inspection.Missed)
+		t.Errorf("read %d documents, and missed %v", len(inspection.Documents), inspection.Missed)
 	}
 
 	event := `{"source":"aws.ec2","detail-type":"EC2 Spot Instance Interruption Warning","detail":{"instance-id":"i-1"}}`
