@@ -14,8 +14,8 @@ type podIndex struct {
 	shapes  shapes
 }
 
-// set stores or removes a pod, and reports whether the pods of some node changed.
-func (x *podIndex) set(key types.NamespacedName, pod *corev1.Pod, present bool) (nodeChanged bool) {
+// set stores or removes a pod.
+func (x *podIndex) set(key types.NamespacedName, pod *corev1.Pod, present bool) {
 	if x.all == nil {
 		x.all, x.byNode = map[types.NamespacedName]*Pod{}, map[string]*podSet{}
 	}
@@ -25,22 +25,18 @@ func (x *podIndex) set(key types.NamespacedName, pod *corev1.Pod, present bool) 
 		if set := x.setOf(old); set != nil {
 			set.remove(old)
 		}
-		if node := old.node(); node != "" {
-			nodeChanged = true
-			if x.byNode[node].len() == 0 {
-				delete(x.byNode, node)
-			}
+		if node := old.node(); node != "" && x.byNode[node].len() == 0 {
+			delete(x.byNode, node)
 		}
 	}
 	if !present || finished(pod) {
-		return nodeChanged
+		return
 	}
 	p := &Pod{Pod: pod, Shape: x.shapes.acquire(pod)}
 	x.all[key] = p
 	if set := x.setOf(p); set != nil {
 		set.add(p)
 	}
-	return nodeChanged || p.node() != ""
 }
 
 // setOf returns the set that a pod belongs in, or nil for one that kube-scheduler has yet to try.

@@ -229,15 +229,16 @@ func (t *shapes) rulesOf(pod *corev1.Pod) *Rules {
 	for i := range spec.TopologySpreadConstraints {
 		t.message(&spec.TopologySpreadConstraints[i])
 	}
-	if spec.Affinity != nil {
-		t.message(spec.Affinity)
+	affinity := affinityOf(pod)
+	if affinity != nil {
+		t.message(affinity)
 	}
 	rules := t.rules[string(t.key)]
 	if rules == nil {
 		t.serials++
 		rules = &Rules{
 			NodeSelector: spec.NodeSelector,
-			Affinity:     spec.Affinity,
+			Affinity:     affinity,
 			Tolerations:  spec.Tolerations,
 			Spread:       spec.TopologySpreadConstraints,
 			HostPorts:    slices.Clone(t.ports),
@@ -248,6 +249,19 @@ func (t *shapes) rulesOf(pod *corev1.Pod) *Rules {
 		t.rules[rules.key] = rules
 	}
 	return rules
+}
+
+// affinityOf leaves out the node affinity of a DaemonSet's bound pod. That names its node, which would give each such pod
+// a shape of its own, and the pod is never placed again.
+func affinityOf(pod *corev1.Pod) *corev1.Affinity {
+	a := pod.Spec.Affinity
+	switch {
+	case a == nil || pod.Spec.NodeName == "" || !(&Pod{Pod: pod}).OwnedBy("DaemonSet"):
+		return a
+	case a.PodAffinity == nil && a.PodAntiAffinity == nil:
+		return nil
+	}
+	return &corev1.Affinity{PodAffinity: a.PodAffinity, PodAntiAffinity: a.PodAntiAffinity}
 }
 
 // findPorts lists the host ports of the containers that run for the pod's whole life.

@@ -6,6 +6,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 func shapedPod(change func(*corev1.Pod)) *corev1.Pod {
@@ -45,6 +46,27 @@ func TestWhatChangesAShape(t *testing.T) {
 		if (pods[0].Shape == pods[1].Shape) != test.same || (pods[0].Shape.ID == alone.Shape.ID) != test.same {
 			t.Errorf("%s: same should be %t", name, test.same)
 		}
+	}
+}
+
+func TestBoundPodsOfADaemonSetShareAShape(t *testing.T) {
+	avoids := &corev1.PodAntiAffinity{RequiredDuringSchedulingIgnoredDuringExecution: []corev1.PodAffinityTerm{{TopologyKey: "rack"}}}
+	podFor := func(node, boundTo string) *corev1.Pod {
+		return shapedPod(func(p *corev1.Pod) {
+			pin := corev1.NodeSelectorRequirement{Key: metav1.ObjectNameField, Operator: corev1.NodeSelectorOpIn, Values: []string{node}}
+			terms := []corev1.NodeSelectorTerm{{MatchFields: []corev1.NodeSelectorRequirement{pin}}}
+			p.OwnerReferences, p.Spec.NodeName = []metav1.OwnerReference{{Kind: "DaemonSet", Name: "logs"}}, boundTo
+			p.Spec.Affinity = &corev1.Affinity{PodAntiAffinity: avoids, NodeAffinity: &corev1.NodeAffinity{
+				RequiredDuringSchedulingIgnoredDuringExecution: &corev1.NodeSelector{NodeSelectorTerms: terms},
+			}}
+		})
+	}
+	pods := NewPods(podFor("a", "a"), podFor("b", "b"), podFor("c", ""))
+	if pods[0].Shape != pods[1].Shape || pods[0].Shape.Rules.Affinity.PodAntiAffinity != avoids {
+		t.Error("the bound pods should share a shape that keeps their anti-affinity")
+	}
+	if pods[2].Shape.Rules.Affinity.NodeAffinity == nil {
+		t.Error("the pending pod has lost its node affinity")
 	}
 }
 

@@ -3,7 +3,6 @@ package cluster
 import (
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -36,8 +35,7 @@ type State struct {
 	attachLimits limitsByType
 	beforeResize table[types.NamespacedName, *Pod]
 
-	hosts      []*Host
-	hostsStale bool
+	hosts hostIndex
 }
 
 // Apply adds or replaces an object. Kinds that no decision reads are ignored, as are node classes: see SetClass.
@@ -51,21 +49,22 @@ func (s *State) set(obj Object, present bool) {
 	switch o := obj.(type) {
 	case *corev1.Pod:
 		old := s.pods.all[key]
-		if s.pods.set(key, o, present) {
-			s.hostsStale = true
-		}
+		s.pods.set(key, o, present)
+		updated := s.pods.all[key]
+		s.hosts.podChanged(old)
+		s.hosts.podChanged(updated)
 		if old != nil {
-			s.noteResize(key, old, s.pods.all[key])
+			s.noteResize(key, old, updated)
 		}
 	case *corev1.Node:
 		if old := s.nodes.items[key.Name]; old == nil || !present || old.Labels[corev1.LabelInstanceTypeStable] != o.Labels[corev1.LabelInstanceTypeStable] {
 			s.attachLimits.stale = true
 		}
+		s.hosts.nodeChanged(s.nodes.items[key.Name], o, present)
 		s.nodes.set(key.Name, o, present)
-		s.hostsStale = true
 	case *v1.NodeClaim:
+		s.hosts.claimChanged(s.claims.items[key.Name], o, present)
 		s.claims.set(key.Name, o, present)
-		s.hostsStale = true
 	case *v1.NodePool:
 		s.pools.set(key.Name, o, present)
 	case *appsv1.DaemonSet:
@@ -140,14 +139,11 @@ func (s *State) DeleteClass(ref v1.NodeClassReference) {
 
 // Snapshot returns the cluster as it is. Its cost follows what changed since the last one, and the number of nodes.
 func (s *State) Snapshot(now time.Time) *Snapshot {
-	if s.hostsStale {
-		s.hosts, s.hostsStale = s.joinHosts(), false
-	}
 	return &Snapshot{
 		Now:               now,
 		Pools:             s.pools.list(),
 		Classes:           s.classes,
-		Hosts:             s.hosts,
+		Hosts:             s.listHosts(),
 		Pending:           s.pods.pending.list(),
 		PendingDaemons:    s.pods.daemons.list(),
 		DaemonSets:        s.daemonSets.list(),
@@ -161,68 +157,6 @@ func (s *State) Snapshot(now time.Time) *Snapshot {
 		AttachLimits:      s.attachLimits.at(now, s.nodes.items, s.csiNodes.items),
 		BeforeResize:      s.beforeResize.byKey(),
 	}
-}
-
-// joinHosts pairs claims with Nodes by provider id, keeping each Host that has not changed.
-func (s *State) joinHosts() []*Host {
-	type parts struct {
-		claim *v1.NodeClaim
-		node  *corev1.Node
-	}
-	previous := make(map[parts]*Host, len(s.hosts))
-	for _, h := range s.hosts {
-		previous[parts{h.Claim, h.Node}] = h
-	}
-	hosts := make([]*Host, 0, len(s.hosts)+1)
-	add := func(claim *v1.NodeClaim, node *corev1.Node) {
-		var pods []*Pod
-		if node != nil {
-			pods = s.pods.on(node.Name)
-		}
-		h := previous[parts{claim, node}]
-		if h == nil || !sameSlice(h.Pods, pods) {
-			h = &Host{Claim: claim, Node: node, Pods: pods}
-		}
-		hosts = append(hosts, h)
-	}
-
-	unclaimed := make(map[string]*corev1.Node, len(s.nodes.items))
-	for _, node := range s.nodes.list() {
-		id := MachineID(node.Spec.ProviderID)
-		if id == "" || unclaimed[id] != nil {
-			add(nil, node)
-			continue
-		}
-		unclaimed[id] = node
-	}
-	for _, claim := range s.claims.list() {
-		id := MachineID(claim.Status.ProviderID)
-		add(claim, unclaimed[id])
-		delete(unclaimed, id)
-	}
-	for _, node := range unclaimed {
-		add(nil, node)
-	}
-	slices.SortFunc(hosts, compareHosts)
-	return hosts
-}
-
-// compareHosts orders by name. A claim comes before an unrelated Node of the same name, so lookups find it.
-func compareHosts(a, b *Host) int {
-	if c := strings.Compare(a.Name(), b.Name()); c != 0 || a == b {
-		return c
-	}
-	if a.Claim != nil {
-		return -1
-	}
-	return 1
-}
-
-// MachineID is the form in which provider ids are compared. Azure's components do not agree on case.
-func MachineID(providerID string) string { return strings.ToLower(providerID) }
-
-func sameSlice[T comparable](a, b []T) bool {
-	return len(a) == len(b) && (len(a) == 0 || &a[0] == &b[0])
 }
 
 func keyOf(obj Object) types.NamespacedName {

@@ -2,6 +2,8 @@ package cluster_test
 
 import (
 	"fmt"
+	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -116,5 +118,54 @@ func TestAPodThatIsBeingBoundCountsOnItsNode(t *testing.T) {
 	s.Apply(failed)
 	if got := s.Snapshot(time.Time{}); len(got.Pending) != 1 || len(got.Hosts[0].Pods) != 0 {
 		t.Errorf("once it has found no room, %d pending and %d on the node, want 1 and 0", len(got.Pending), len(got.Hosts[0].Pods))
+	}
+}
+
+func TestHostsAgreeWithAFreshState(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	name := func(prefix string) string { return fmt.Sprint(prefix, random.IntN(5)) }
+	same := func(a, b *cluster.Host) bool {
+		return a.Claim == b.Claim && a.Node == b.Node && slices.EqualFunc(a.Pods, b.Pods, func(p, q *cluster.Pod) bool { return p.Pod == q.Pod })
+	}
+	var (
+		state          cluster.State
+		earlier, saved []*cluster.Host
+	)
+	objects := map[string]cluster.Object{}
+	for step := range 5000 {
+		n := name("")
+		id := "id-" + n
+		if random.IntN(10) == 0 {
+			id = name("id-")
+		}
+		var obj cluster.Object = podOn(name("pod-"), name("node-"), corev1.PodRunning)
+		switch random.IntN(4) {
+		case 0:
+			obj = claimWithID("claim-"+n, id)
+		case 1:
+			obj = nodeWithID("node-"+n, id)
+		}
+		if random.IntN(8) == 0 {
+			state.Delete(obj)
+			delete(objects, obj.GetName())
+		} else {
+			state.Apply(obj)
+			objects[obj.GetName()] = obj
+		}
+		if random.IntN(2) == 0 {
+			continue
+		}
+		var fresh cluster.State
+		for _, obj := range objects {
+			fresh.Apply(obj)
+		}
+		got, want := state.Snapshot(time.Time{}), fresh.Snapshot(time.Time{})
+		if !slices.EqualFunc(got.Hosts, want.Hosts, same) {
+			t.Fatalf("step %d: got %s, want %s", step, outline(got), outline(want))
+		}
+		if !slices.Equal(earlier, saved) {
+			t.Fatalf("step %d: an earlier snapshot has changed", step)
+		}
+		earlier, saved = got.Hosts, slices.Clone(got.Hosts)
 	}
 }
