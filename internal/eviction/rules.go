@@ -4,7 +4,6 @@ package eviction
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -25,6 +24,10 @@ type Rules struct {
 	// byLabel files each budget under one label that it requires, so that a pod is compared with few of them.
 	// It is built on first use.
 	byLabel map[labelKey][]entry
+	// byShape has the budgets that select the pods of a shape. It is not used if byIdentity says that
+	// some budget selects on a label that shapes leave out.
+	byShape    map[*cluster.Shape][]*policyv1.PodDisruptionBudget
+	byIdentity bool
 }
 
 // labelKey has an empty label for the budgets that require none in particular.
@@ -91,22 +94,29 @@ func (r *Rules) Refuses(pods ...*cluster.Pod) (Refusal, bool) {
 	if len(r.pdbs) == 0 {
 		return Refusal{}, false
 	}
-	used := map[*policyv1.PodDisruptionBudget]int32{}
+	used := map[*policyv1.PodDisruptionBudget]int{}
 	for _, p := range pods {
+		selecting := r.selecting(p)
+		if len(selecting) == 0 || len(selecting) == 1 && allows(selecting[0], len(pods)) {
+			continue
+		}
 		if p.DeletionTimestamp != nil || p.Status.Phase == corev1.PodPending {
 			continue // the API does not look at budgets for these
 		}
-		selecting := r.selecting(p)
-		if len(selecting) == 0 || len(selecting) == 1 && !p.Ready() && letsUnhealthyGo(selecting[0]) {
+		if len(selecting) == 1 && !p.Ready() && letsUnhealthyGo(selecting[0]) {
 			continue
 		}
 		pdb := selecting[0]
 		used[pdb]++
-		if len(selecting) > 1 || outdated(pdb) || used[pdb] > pdb.Status.DisruptionsAllowed {
+		if len(selecting) > 1 || !allows(pdb, used[pdb]) {
 			return Refusal{Pod: p, PDBs: selecting}, true
 		}
 	}
 	return Refusal{}, false
+}
+
+func allows(pdb *policyv1.PodDisruptionBudget, evictions int) bool {
+	return !outdated(pdb) && evictions <= int(pdb.Status.DisruptionsAllowed)
 }
 
 func outdated(pdb *policyv1.PodDisruptionBudget) bool {
@@ -124,8 +134,21 @@ func letsUnhealthyGo(pdb *policyv1.PodDisruptionBudget) bool {
 // selecting returns the budgets that select the pod, by name.
 func (r *Rules) selecting(p *cluster.Pod) []*policyv1.PodDisruptionBudget {
 	if r.byLabel == nil {
-		r.byLabel = index(r.pdbs)
+		r.byLabel, r.byShape = index(r.pdbs), map[*cluster.Shape][]*policyv1.PodDisruptionBudget{}
+		r.byIdentity = slices.ContainsFunc(r.pdbs, selectsByIdentity)
 	}
+	if p.Shape == nil || r.byIdentity {
+		return r.match(p)
+	}
+	found, known := r.byShape[p.Shape]
+	if !known {
+		found = r.match(p)
+		r.byShape[p.Shape] = found
+	}
+	return found
+}
+
+func (r *Rules) match(p *cluster.Pod) []*policyv1.PodDisruptionBudget {
 	var found []*policyv1.PodDisruptionBudget
 	look := func(key labelKey) {
 		for _, e := range r.byLabel[key] {
@@ -143,18 +166,44 @@ func (r *Rules) selecting(p *cluster.Pod) []*policyv1.PodDisruptionBudget {
 }
 
 func index(pdbs []*policyv1.PodDisruptionBudget) map[labelKey][]entry {
-	byLabel := map[labelKey][]entry{}
+	byLabel := make(map[labelKey][]entry, len(pdbs))
 	for _, pdb := range pdbs {
-		selector, err := metav1.LabelSelectorAsSelector(pdb.Spec.Selector)
-		if err != nil || pdb.Spec.Selector == nil {
-			continue // the API takes neither to match any pod
+		selector, ok := selectorOf(pdb.Spec.Selector)
+		if !ok {
+			continue
 		}
 		key := labelKey{namespace: pdb.Namespace}
-		if required := pdb.Spec.Selector.MatchLabels; len(required) > 0 {
-			key.label = slices.Max(slices.Collect(maps.Keys(required)))
-			key.value = required[key.label]
+		for label, value := range pdb.Spec.Selector.MatchLabels {
+			if label > key.label {
+				key.label, key.value = label, value
+			}
 		}
 		byLabel[key] = append(byLabel[key], entry{pdb, selector})
 	}
 	return byLabel
+}
+
+// selectorOf reports false for a selector that is missing or malformed. The API takes neither to match any pod.
+func selectorOf(s *metav1.LabelSelector) (labels.Selector, bool) {
+	switch {
+	case s == nil:
+		return nil, false
+	case len(s.MatchExpressions) == 0:
+		return labels.ValidatedSetSelector(s.MatchLabels), true // checking each label again would take most of the time
+	}
+	selector, err := metav1.LabelSelectorAsSelector(s)
+	return selector, err == nil
+}
+
+func selectsByIdentity(pdb *policyv1.PodDisruptionBudget) bool {
+	s := pdb.Spec.Selector
+	if s == nil {
+		return false
+	}
+	for label := range s.MatchLabels {
+		if cluster.IdentityLabel(label) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(s.MatchExpressions, func(e metav1.LabelSelectorRequirement) bool { return cluster.IdentityLabel(e.Key) })
 }

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -57,6 +58,28 @@ func TestRefuses(t *testing.T) {
 				t.Errorf("refused = %t, want %q", refused, c.want)
 			}
 		})
+	}
+}
+
+func TestABudgetTellsApartThePodsOfOneShape(t *testing.T) {
+	member := func(index string) *corev1.Pod {
+		p := pod(corev1.PodRunning, corev1.ConditionTrue).Pod
+		p.Labels = map[string]string{"app": "db", appsv1.PodIndexLabel: index}
+		return p
+	}
+	pods := cluster.NewPods(member("0"), member("1"))
+	for _, selector := range []metav1.LabelSelector{
+		{MatchLabels: map[string]string{"app": "db", appsv1.PodIndexLabel: "0"}},
+		{MatchExpressions: []metav1.LabelSelectorRequirement{{Key: appsv1.PodIndexLabel, Operator: metav1.LabelSelectorOpNotIn, Values: []string{"1"}}}},
+	} {
+		closed := budget("a", 0, 1, 1)
+		closed.Spec.Selector = &selector
+		rules := eviction.New([]*pdb{closed})
+		for i, p := range pods {
+			if _, refused := rules.Refuses(p); refused != (i == 0) {
+				t.Errorf("%v: pod %d: refused = %t", selector, i, refused)
+			}
+		}
 	}
 }
 
