@@ -17,6 +17,7 @@ import (
 	"github.com/joinery-sh/joinery/internal/disrupt"
 	"github.com/joinery-sh/joinery/internal/disrupt/search"
 	"github.com/joinery-sh/joinery/internal/node/lifecycle"
+	"github.com/joinery-sh/joinery/internal/plan"
 	"github.com/joinery-sh/joinery/internal/provider"
 )
 
@@ -50,6 +51,7 @@ type Loop struct {
 
 // New returns a loop that knows nothing yet.
 func New(c Config) *Loop {
+	c.Settings.Plan.Catalogs = &plan.CatalogCache{}
 	co := &core{
 		settings: c.Settings, kube: c.Kube, cloud: c.Provider, runner: c.Runner, clock: c.Clock, report: c.Report,
 		classKind: c.Provider.NewClass(), subjects: map[string]*subject{},

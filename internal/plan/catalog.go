@@ -3,6 +3,7 @@ package plan
 import (
 	"slices"
 	"strings"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -11,51 +12,109 @@ import (
 	"github.com/joinery-sh/joinery/internal/constraint"
 )
 
-// catalogIndex is a catalogue with the indexes that matching needs.
+// catalogIndex is a catalogue with the indexes that matching needs. Plans share it, so it is safe for concurrent use.
 type catalogIndex struct {
 	*catalog.Catalog
-	byName     map[string]*catalog.InstanceType
-	defined    map[string]bool
-	hasSpecial bool
+	byName  map[string]*catalog.InstanceType
+	special []int // into InstanceTypes
+	// choicesByType returns the offerings of each of InstanceTypes.
+	choicesByType func() [][]catalog.Choice
+
+	mu     sync.Mutex
+	labels map[string]*catalogLabel
+}
+
+// catalogLabel is what a catalogue says of one label.
+type catalogLabel struct {
+	values   []string // that types have
+	ordinary []bool   // for each value, whether a type that is not special has it
+	ofType   []int32  // for each of InstanceTypes, an index into values, or absent
+	// byOffering says that some offering has a value of its own, and defined that some node would have the label.
+	byOffering, defined bool
 }
 
 func indexCatalog(c *catalog.Catalog) *catalogIndex {
-	ci := &catalogIndex{Catalog: c, byName: make(map[string]*catalog.InstanceType, len(c.InstanceTypes)), defined: map[string]bool{}}
-	for _, t := range c.InstanceTypes {
+	ci := &catalogIndex{Catalog: c, byName: make(map[string]*catalog.InstanceType, len(c.InstanceTypes)), labels: map[string]*catalogLabel{}}
+	for i, t := range c.InstanceTypes {
 		ci.byName[t.Name] = t
-		ci.hasSpecial = ci.hasSpecial || special(t)
+		if special(t) {
+			ci.special = append(ci.special, i)
+		}
 	}
+	ci.choicesByType = sync.OnceValue(func() [][]catalog.Choice {
+		byType := make([][]catalog.Choice, len(c.InstanceTypes))
+		for i, t := range c.InstanceTypes {
+			byType[i] = make([]catalog.Choice, len(t.Offerings))
+			for j, o := range t.Offerings {
+				byType[i][j] = catalog.Choice{Type: t, Offering: o}
+			}
+		}
+		return byType
+	})
 	return ci
+}
+
+func (ci *catalogIndex) label(key string) *catalogLabel {
+	ci.mu.Lock()
+	defer ci.mu.Unlock()
+	if l := ci.labels[key]; l != nil {
+		return l
+	}
+	l := &catalogLabel{ofType: make([]int32, len(ci.InstanceTypes))}
+	ids := map[string]int32{}
+	for i, t := range ci.InstanceTypes {
+		l.ofType[i] = absent
+		if value, ok := (catalog.Choice{Type: t}).Label(key); ok {
+			id, seen := ids[value]
+			if !seen {
+				id = int32(len(l.values))
+				ids[value], l.values, l.ordinary = id, append(l.values, value), append(l.ordinary, false)
+			}
+			l.ofType[i], l.ordinary[id] = id, l.ordinary[id] || !special(t)
+		}
+		for j := range t.Offerings {
+			o := &t.Offerings[j]
+			value, own := o.Labels[key]
+			l.byOffering = l.byOffering || value != ""
+			l.defined = l.defined || own || l.ofType[i] != absent || key == corev1.LabelTopologyZone && o.Zone != ""
+		}
+	}
+	ci.labels[key] = l
+	return l
 }
 
 // ofType reports whether a label is the same on every offering of a type.
 func (ci *catalogIndex) ofType(key string) bool {
-	if key == corev1.LabelTopologyZone || key == v1.LabelCapacityType {
-		return false
-	}
-	return !slices.ContainsFunc(ci.InstanceTypes, func(t *catalog.InstanceType) bool {
-		return slices.ContainsFunc(t.Offerings, func(o catalog.Offering) bool { return o.Labels[key] != "" })
-	})
+	return key != corev1.LabelTopologyZone && key != v1.LabelCapacityType && !ci.label(key).byOffering
 }
 
 // defines reports whether what is bought decides a label. Any other label is the pool's to set.
 func (ci *catalogIndex) defines(key string) bool {
-	defined, known := ci.defined[key]
-	if !known {
-		defined = key != v1.LabelNodePool && slices.ContainsFunc(ci.InstanceTypes, func(t *catalog.InstanceType) bool {
-			for i, o := range t.Offerings {
-				if i > 0 && len(o.Labels) == 0 {
-					continue // it has no label that the first lacks
-				}
-				if _, ok := (catalog.Choice{Type: t, Offering: o}).Label(key); ok {
-					return true
-				}
-			}
-			return false
-		})
-		ci.defined[key] = defined
+	return key != v1.LabelNodePool && ci.label(key).defined
+}
+
+// typesMeeting returns, as indexes into InstanceTypes, the types that meet requirements on labels that are ofType.
+func (ci *catalogIndex) typesMeeting(rs constraint.Requirements) []int {
+	types := make([]int, len(ci.InstanceTypes))
+	for i := range types {
+		types[i] = i
 	}
-	return defined
+	for _, r := range rs {
+		l := ci.label(r.Key)
+		allowed := allowedValues(r, l.values)
+		types = slices.DeleteFunc(types, func(i int) bool { return !allowed[l.ofType[i]+1] })
+	}
+	return types
+}
+
+// allowedValues says whether a requirement allows a label to be absent, and then whether it allows each of the values.
+func allowedValues(r constraint.Requirement, values []string) []bool {
+	allowed := make([]bool, len(values)+1)
+	allowed[0] = r.Allows("", false)
+	for id, value := range values {
+		allowed[id+1] = r.Allows(value, true)
+	}
+	return allowed
 }
 
 // custom reports whether a requirement on the key makes a label, instead of choosing among instance types.
@@ -147,7 +206,7 @@ func special(t *catalog.InstanceType) bool { return t.Burstable || t.Metal || t.
 // askedFor returns the special types that the requirements single out, by listing
 // a value that no ordinary type has: a name, a family or a category, say.
 func (ci *catalogIndex) askedFor(rs constraint.Requirements) map[*catalog.InstanceType]bool {
-	if !ci.hasSpecial {
+	if len(ci.special) == 0 {
 		return nil
 	}
 	asked := map[*catalog.InstanceType]bool{}
@@ -155,20 +214,12 @@ func (ci *catalogIndex) askedFor(rs constraint.Requirements) map[*catalog.Instan
 		if _, listed := r.Values(); !listed || r.Key == v1.LabelCapacityType || r.Key == corev1.LabelTopologyZone {
 			continue
 		}
-		ordinary := map[string]bool{}
-		listed := map[*catalog.InstanceType]string{}
-		for _, t := range ci.InstanceTypes {
-			switch value, ok := (catalog.Choice{Type: t}).Label(r.Key); {
-			case !ok || !r.Allows(value, true) || strings.Trim(value, "0123456789") == "": // a number names nothing
-			case special(t):
-				listed[t] = value
-			default:
-				ordinary[value] = true
-			}
-		}
-		for t, value := range listed {
-			if !ordinary[value] {
-				asked[t] = true
+		l := ci.label(r.Key)
+		allowed := allowedValues(r, l.values)
+		for _, i := range ci.special {
+			id := l.ofType[i]
+			if id != absent && allowed[id+1] && !l.ordinary[id] && strings.Trim(l.values[id], "0123456789") != "" { // a number names nothing
+				asked[ci.InstanceTypes[i]] = true
 			}
 		}
 	}

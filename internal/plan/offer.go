@@ -28,6 +28,7 @@ type offerIndex struct {
 	launchable constraint.Bits
 	tiers      []*offerSet // by the pools' weight, heaviest first
 
+	indexOf       func(*catalog.Catalog) *catalogIndex
 	catalogs      map[*catalog.Catalog]*catalogIndex
 	splits        map[splitKey][]*offerSet
 	columns       map[string]*column
@@ -74,10 +75,10 @@ func (o *offer) label(key string) (string, bool) {
 // viable reports whether the DaemonSets themselves fit.
 func (o *offer) viable() bool { return slices.Min(o.room) >= 0 }
 
-func newOfferIndex(pools []*poolVariant) offerIndex {
+func newOfferIndex(pools []*poolVariant, indexOf func(*catalog.Catalog) *catalogIndex) offerIndex {
 	return offerIndex{
 		pools: pools, zoneIDs: map[poolZone]int{}, catalogs: map[*catalog.Catalog]*catalogIndex{}, splits: map[splitKey][]*offerSet{},
-		columns: map[string]*column{}, sets: map[string]*offerSet{}, intersections: map[[2]*offerSet]*offerSet{},
+		columns: map[string]*column{}, sets: map[string]*offerSet{}, intersections: map[[2]*offerSet]*offerSet{}, indexOf: indexOf,
 	}
 }
 
@@ -133,16 +134,6 @@ type listing struct {
 
 // listings appends what each pool of this catalogue allows.
 func (ci *catalogIndex) listings(out []listing, pools []*poolVariant) []listing {
-	total := 0
-	for _, t := range ci.InstanceTypes {
-		total += len(t.Offerings)
-	}
-	choices := make([]catalog.Choice, 0, total)
-	for _, t := range ci.InstanceTypes {
-		for _, o := range t.Offerings {
-			choices = append(choices, catalog.Choice{Type: t, Offering: o})
-		}
-	}
 	for order, pool := range pools {
 		if pool.catalog != ci {
 			continue
@@ -155,14 +146,12 @@ func (ci *catalogIndex) listings(out []listing, pools []*poolVariant) []listing 
 				ofOffering = append(ofOffering, r)
 			}
 		}
-		allowed := false
-		for i := range choices {
-			c := &choices[i]
-			if i == 0 || c.Type != choices[i-1].Type {
-				allowed = ofType.Allows(choiceLabels(c, nil))
-			}
-			if allowed && ofOffering.Allows(choiceLabels(c, nil)) {
-				out = append(out, listing{c.Offering.Price, c, pool, order})
+		for _, t := range ci.typesMeeting(ofType) {
+			choices := ci.choicesByType()[t]
+			for i := range choices {
+				if c := &choices[i]; ofOffering.Allows(choiceLabels(c, nil)) {
+					out = append(out, listing{c.Offering.Price, c, pool, order})
+				}
 			}
 		}
 	}

@@ -101,11 +101,7 @@ func (x *offerIndex) valuesOf(key string, among constraint.Bits) []string {
 // narrow removes from bits the offers that do not meet the requirement, and returns bits.
 func (x *offerIndex) narrow(bits constraint.Bits, r constraint.Requirement) constraint.Bits {
 	c := x.column(r.Key)
-	allowed := make([]bool, len(c.values)+1)
-	allowed[0] = r.Allows("", false)
-	for id, value := range c.values {
-		allowed[id+1] = r.Allows(value, true)
-	}
+	allowed := allowedValues(r, c.values)
 	for i := range bits.All() {
 		if !allowed[c.ofOffer[i]+1] {
 			bits.Remove(i)
@@ -165,7 +161,7 @@ func (x *offerIndex) catalogIndexOf(c *catalog.Catalog) *catalogIndex {
 		return nil
 	}
 	if x.catalogs[c] == nil {
-		x.catalogs[c] = indexCatalog(c)
+		x.catalogs[c] = x.indexOf(c)
 	}
 	return x.catalogs[c]
 }

@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/joinery-sh/joinery/internal/catalog"
 	"github.com/joinery-sh/joinery/internal/cluster"
 	"github.com/joinery-sh/joinery/internal/constraint"
 	"github.com/joinery-sh/joinery/internal/plan/pack"
@@ -34,7 +35,7 @@ func newPlanner(s *cluster.Snapshot, opts Options, subjects []*cluster.Pod, pool
 		s: s, opts: opts, dims: newDimensions(),
 		pods:     newPodIndex(s, subjects),
 		nodes:    nodeIndex{byHost: make(map[*cluster.Host]*node, len(s.Hosts))},
-		offers:   newOfferIndex(pools),
+		offers:   newOfferIndex(pools, func(c *catalog.Catalog) *catalogIndex { return opts.Catalogs.indexOf(s, c) }),
 		volumes:  volumeIndex{claimUses: findSharedClaims(s, subjects), needs: map[string]*volumeNeeds{}, byPod: map[*corev1.Pod]*volumeNeeds{}},
 		rules:    ruleCache{podTypes: map[podTypeKey]*podType{}, compiled: map[podRulesKey]*podRules{}, filters: map[string]*nodeFilter{}},
 		keys:     keyIndex{byID: map[topologyKeyID]*topologyKey{}},

@@ -53,6 +53,17 @@ func refused(result plan.Result) (n int) {
 	return n
 }
 
+func TestACatalogCacheChangesNoPlan(t *testing.T) {
+	cached := plan.Options{Catalogs: &plan.CatalogCache{}}
+	eachCluster(t, func(t *testing.T, _ uint64, c *pt.Cluster) {
+		s := c.Snapshot()
+		want := outline(plan.Plan(s, plan.Options{}))
+		for range 2 {
+			equal(t, "the plan", outline(plan.Plan(s, cached)), want)
+		}
+	})
+}
+
 func TestPlansHoldOnRandomClusters(t *testing.T) {
 	pods, lost := 0, 0
 	eachCluster(t, func(t *testing.T, seed uint64, c *pt.Cluster) {

@@ -15,6 +15,8 @@ import (
 type Options struct {
 	IgnorePreferences   bool // preferred terms and ScheduleAnyway play no part
 	BestEffortMinValues bool // minValues is lowered when it cannot be met
+	// Catalogs, if set, saves indexing each catalogue again for each plan.
+	Catalogs *CatalogCache
 	// Holds keep launches away from what is failing.
 	Holds []Hold
 }

@@ -1,0 +1,34 @@
+package plan
+
+import (
+	"sync"
+
+	"github.com/joinery-sh/joinery/internal/catalog"
+	"github.com/joinery-sh/joinery/internal/cluster"
+)
+
+// CatalogCache keeps the indexes of catalogues from one plan to the next. It changes no result.
+// Its zero value is empty. It is safe for concurrent use.
+type CatalogCache struct {
+	mu      sync.Mutex
+	indexes map[*catalog.Catalog]*catalogIndex
+}
+
+// indexOf returns the index of one of the snapshot's catalogues. A nil cache keeps nothing.
+func (cc *CatalogCache) indexOf(s *cluster.Snapshot, c *catalog.Catalog) *catalogIndex {
+	if cc == nil {
+		return indexCatalog(c)
+	}
+	cc.mu.Lock()
+	defer cc.mu.Unlock()
+	if cc.indexes[c] == nil {
+		kept := map[*catalog.Catalog]*catalogIndex{c: indexCatalog(c)}
+		for _, class := range s.Classes { // the catalogues that no class has any more are dropped
+			if ci := cc.indexes[class.Catalog]; ci != nil {
+				kept[class.Catalog] = ci
+			}
+		}
+		cc.indexes = kept
+	}
+	return cc.indexes[c]
+}
