@@ -54,6 +54,16 @@ func (pc *poolController) countJoin(h *cluster.Host) {
 	}
 }
 
+// awaitsProof reports whether some pool has failures that countProof could clear.
+func (pc *poolController) awaitsProof() bool {
+	for _, state := range pc.byName {
+		if state.History.AwaitsProof() {
+			return true
+		}
+	}
+	return false
+}
+
 // countProof clears the failures that only a host which runs pods can answer.
 func (pc *poolController) countProof(s *cluster.Snapshot, h *cluster.Host) {
 	if state := pc.madeFrom(h); state != nil && state.History.AwaitsProof() && pc.triage(s).Proved(h) {

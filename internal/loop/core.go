@@ -19,8 +19,9 @@ type core struct {
 	report    func(Note)
 	classKind v1.NodeClass // empty; nil if the provider has no such kind
 
-	state cluster.State
-	watch *observer
+	state     cluster.State
+	watch     *observer
+	unsettled unsettledHosts
 	// version counts changes to the state and to what is known beside it.
 	version uint64
 	started bool // the first step has been taken

@@ -37,6 +37,8 @@ type poolState struct {
 	check  preflight
 	slowAt time.Time // when one of its claims was last found late
 
+	upToDate nodepool.Basis // for which the stored status was last found to be right
+
 	refusal      string // the API server's, of one of the pool's claims
 	refusedUntil time.Time
 }
@@ -77,14 +79,23 @@ func (pc *poolController) maintainPools() {
 			state.History.Joined = true
 		}
 		pc.resize(s, pool, hosts[pool.Name])
-		updated := nodepool.Updated(s, pool, hosts[pool.Name], nodepool.Health{History: state.History, Warning: state.Warning})
-		switch {
-		case equality.Semantic.DeepEqual(pool, updated):
-		case pc.free(poolSubject(pool.Name)):
-			pc.act(poolSubject(pool.Name), []action.Action{action.Update{From: pool, To: updated}}, func(bool) { pc.changed() })
-		default:
-			pc.pass.repeat = true
-		}
+		pc.writeStatus(s, state, pool, hosts[pool.Name])
+	}
+}
+
+func (pc *poolController) writeStatus(s *cluster.Snapshot, state *poolState, pool *v1.NodePool, hosts []*cluster.Host) {
+	health := nodepool.Health{History: state.History, Warning: state.Warning}
+	basis := nodepool.BasisOf(s, pool, hosts, health)
+	if basis.Equal(state.upToDate) {
+		return
+	}
+	switch updated := nodepool.Updated(s, pool, hosts, health); {
+	case equality.Semantic.DeepEqual(pool, updated):
+		state.upToDate = basis
+	case pc.free(poolSubject(pool.Name)):
+		pc.act(poolSubject(pool.Name), []action.Action{action.Update{From: pool, To: updated}}, func(bool) { pc.changed() })
+	default:
+		pc.pass.repeat = true
 	}
 }
 

@@ -91,7 +91,7 @@ func (pv *provisioner) provision() {
 		return
 	}
 	toSeat := pv.seater.readyToSeat(s)
-	if len(s.Pending) == 0 && !slices.ContainsFunc(disrupt.WithoutPlannedPods(s).Hosts, displacesPods) {
+	if len(s.Pending) == 0 && !pv.hasDisplacedPods(s) {
 		pv.batch, pv.seats, pv.reported, pv.outlook, pv.refusals.pods = batch{}, nil, nil, Outlook{}, nil
 		pv.seater.seat(s, toSeat)
 		return
@@ -168,6 +168,11 @@ func (pv *provisioner) mayLaunch(s *cluster.Snapshot, launches []plan.Launch, ho
 		}
 	}
 	return !plan.Overdraws(s, launches, nil)
+}
+
+// hasDisplacedPods reports whether a leaving host has pods for which no move has planned room.
+func (pv *provisioner) hasDisplacedPods(s *cluster.Snapshot) bool {
+	return slices.ContainsFunc(pv.unsettled.of(s), displacesPods) && slices.ContainsFunc(disrupt.WithoutPlannedPods(s).Hosts, displacesPods)
 }
 
 func displacesPods(h *cluster.Host) bool {

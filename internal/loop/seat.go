@@ -43,7 +43,7 @@ func (st *seater) readyToSeat(s *cluster.Snapshot) []*cluster.Host {
 		return nil
 	}
 	var ready []*cluster.Host
-	for _, h := range s.Hosts {
+	for _, h := range st.unsettled.of(s) {
 		if !h.Seating() || h.InitializedAt().IsZero() || st.claims.claimState(h.Claim).memory.Seated {
 			continue
 		}

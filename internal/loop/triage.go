@@ -26,8 +26,12 @@ type joinWatcher struct {
 // stalled, and stops paying for all but one of those.
 func (jw *joinWatcher) watchJoins() {
 	s := jw.snapshot()
+	hosts := jw.unsettled.of(s)
+	if jw.pools.awaitsProof() {
+		hosts = s.Hosts // any of them may give it
+	}
 	var joining []*cluster.Host
-	for _, h := range s.Hosts {
+	for _, h := range hosts {
 		if join.Joining(h) {
 			joining = append(joining, h)
 		} else if !h.InitializedAt().IsZero() && !h.Leaving() {

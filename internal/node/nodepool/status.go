@@ -21,6 +21,7 @@ type Health struct {
 }
 
 // Updated returns a copy of the pool with its status and history as they should be stored. hosts are the pool's.
+// Whatever it reads must be part of Basis.
 func Updated(s *cluster.Snapshot, stored *v1.NodePool, hosts []*cluster.Host, health Health) *v1.NodePool {
 	pool := stored.DeepCopy()
 	set := func(c metav1.Condition) {
@@ -58,7 +59,7 @@ func Usage(hosts []*cluster.Host) corev1.ResourceList {
 	}
 	var nodes int64
 	for _, h := range hosts {
-		if !h.Launched() || h.Deleting() {
+		if !counted(h) {
 			continue
 		}
 		nodes++
@@ -71,6 +72,8 @@ func Usage(hosts []*cluster.Host) corev1.ResourceList {
 	usage[v1.ResourceNodes] = *resource.NewQuantity(nodes, resource.DecimalSI)
 	return usage
 }
+
+func counted(h *cluster.Host) bool { return h.Launched() && !h.Deleting() }
 
 func validation(pool *v1.NodePool) metav1.Condition {
 	c := metav1.Condition{Type: v1.ConditionValidationSucceeded, Status: metav1.ConditionTrue}
