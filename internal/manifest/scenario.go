@@ -223,18 +223,22 @@ func (p *player) take() {
 
 // find looks up KIND/NAME or NAMESPACE/KIND/NAME, with the kind in any case.
 func (p *player) find(field, name string) cluster.Object {
-	var names []string
 	var found []key
+	last := name[strings.LastIndex(name, "/")+1:]
 	for k := range p.objects {
-		names = append(names, strings.ToLower(k.title()))
-		if strings.EqualFold(name, k.title()) || strings.EqualFold(name, k.String()) {
+		if strings.EqualFold(last, k.name) && (strings.EqualFold(name, k.title()) || strings.EqualFold(name, k.String())) {
 			found = append(found, k)
 		}
 	}
+	if len(found) == 1 {
+		return p.objects[found[0]]
+	}
+	var names []string
+	for k := range p.objects {
+		names = append(names, strings.ToLower(k.title()))
+	}
 	slices.Sort(names)
 	switch meant, near := english.Nearest(strings.ToLower(name), slices.Values(names)); {
-	case len(found) == 1:
-		return p.objects[found[0]]
 	case len(found) > 1:
 		p.failf(field, "is in %d namespaces; write NAMESPACE/%s", len(found), name)
 	case near:

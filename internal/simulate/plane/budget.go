@@ -16,6 +16,8 @@ import (
 type budget struct {
 	*policyv1.PodDisruptionBudget
 	selector labels.Selector
+	// workloads has at least those of which it covers a pod.
+	workloads map[string]bool
 }
 
 func (b *budget) covers(pod *corev1.Pod) bool {
@@ -38,8 +40,14 @@ func (p *Plane) budgetChanged(pdb *policyv1.PodDisruptionBudget, exists bool) {
 	if err != nil {
 		selector = labels.Nothing()
 	}
-	*p.budgets[i] = budget{pdb, selector}
-	p.budgetQueue.Add(p.budgets[i])
+	b := p.budgets[i]
+	*b = budget{pdb, selector, map[string]bool{}}
+	for name, pods := range p.byWorkload {
+		if slices.ContainsFunc(pods, b.covers) {
+			b.workloads[name] = true
+		}
+	}
+	p.budgetQueue.Add(b)
 }
 
 func (p *Plane) syncBudget(b *budget) {
@@ -70,8 +78,10 @@ func (p *Plane) disruptionAllowed(status policyv1.PodDisruptionBudgetStatus) met
 func (p *Plane) budgetStatus(b *budget) policyv1.PodDisruptionBudgetStatus {
 	var covered, healthy, expected int
 	scalable := true // every owner has a number of replicas
-	for name, pods := range p.byWorkload {
-		if pods[0].Namespace != b.Namespace {
+	for name := range b.workloads {
+		pods := p.byWorkload[name]
+		if len(pods) == 0 {
+			delete(b.workloads, name)
 			continue
 		}
 		w, before := p.workloads[name], covered
@@ -170,8 +180,8 @@ func (p *Plane) Budgets(pod *corev1.Pod) (budgets []Budget) {
 			continue
 		}
 		found := Budget{Name: b.Name, Status: p.budgetStatus(b)}
-		for _, pods := range p.byWorkload {
-			for _, other := range pods {
+		for name := range b.workloads {
+			for _, other := range p.byWorkload[name] {
 				if b.covers(other) {
 					found.Pods = append(found.Pods, other)
 				}

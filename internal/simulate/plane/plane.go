@@ -4,6 +4,7 @@ package plane
 
 import (
 	"cmp"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"time"
@@ -111,7 +112,7 @@ func (p *Plane) podChanged(old, updated *corev1.Pod) {
 	}
 	file(p.byWorkload, name, old, updated)
 	if old != nil && old.Spec.NodeName == "" && (updated == nil || updated.Spec.NodeName == "") {
-		if updated != nil {
+		if updated != nil && maps.Equal(old.Labels, updated.Labels) && WorkloadOf(old) == name {
 			return // only the scheduler's verdict or a nomination has changed
 		}
 	} else if pod.Spec.NodeName != "" {
@@ -126,6 +127,7 @@ func (p *Plane) podChanged(old, updated *corev1.Pod) {
 	}
 	for _, b := range p.budgets {
 		if b.covers(pod) {
+			b.workloads[name] = true
 			p.budgetQueue.Add(b)
 		}
 	}

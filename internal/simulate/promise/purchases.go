@@ -176,7 +176,7 @@ func (a *Auditor) emptyAndUnprotected(c *claim, m *machine) bool {
 	if c.inherited && !a.optedIn(c, v1.AnnotationConsolidateAdopted) || a.knownGuarded(a.node(m.NodeName)) {
 		return false
 	}
-	return !slices.ContainsFunc(a.plane.PodsOn(m.NodeName), func(pod *corev1.Pod) bool {
-		return ofWorkload(pod) && !apiserver.Finished(pod) || a.protected(pod) || len(a.plane.Budgets(pod)) > 0
-	})
+	pods := a.plane.PodsOn(m.NodeName)
+	return !slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return ofWorkload(pod) && !apiserver.Finished(pod) }) &&
+		!slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return a.protected(pod) || len(a.plane.Budgets(pod)) > 0 })
 }
