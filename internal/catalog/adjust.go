@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -12,6 +13,18 @@ func (c *Catalog) From(generation int) *Catalog {
 	return c.adjusted(func(t *InstanceType, o *Offering) {
 		o.Unavailable = o.Unavailable || t.Generation > 0 && t.Generation < generation
 	})
+}
+
+// WithDisks returns a catalogue in which the types that have no DiskPrice have the one that price gives.
+func (c *Catalog) WithDisks(price func(*InstanceType) float64) *Catalog {
+	out := *c
+	out.InstanceTypes = make([]*InstanceType, len(c.InstanceTypes))
+	for i, t := range c.InstanceTypes {
+		own := *t
+		own.DiskPrice = cmp.Or(t.DiskPrice, price(t))
+		out.InstanceTypes[i] = &own
+	}
+	return &out
 }
 
 // Discount is a share off the price of a family or of a capacity type.

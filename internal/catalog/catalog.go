@@ -29,6 +29,10 @@ type InstanceType struct {
 
 	Family     string `json:"family,omitempty"`     // such as m6i or standardDSv5Family; what quotas and discounts name
 	Generation int    `json:"generation,omitempty"` // higher is newer; zero if unknown
+	// Speed is how much work one vCPU does, where one of EC2's m6i does 1. It is zero if unknown.
+	Speed float64 `json:"speed,omitempty"`
+	// DiskPrice is what the disks that are made for each node cost, in dollars an hour. Offerings' prices leave it out.
+	DiskPrice float64 `json:"diskPrice,omitempty"`
 
 	// These three are bought only when asked for, or when nothing else fits.
 	Burstable   bool `json:"burstable,omitempty"`

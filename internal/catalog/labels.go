@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"maps"
 
 	corev1 "k8s.io/api/core/v1"
@@ -40,19 +41,21 @@ func (c Choice) Label(key string) (string, bool) {
 
 // Find returns how a node with these labels was bought, whether or not that is still available.
 func (c *Catalog) Find(labels map[string]string) (Choice, bool) {
-	name, zone := labels[corev1.LabelInstanceTypeStable], labels[corev1.LabelTopologyZone]
-	capacityType := labels[v1.LabelCapacityType]
-	if capacityType == "" {
-		capacityType = v1.CapacityOnDemand
-	}
+	name := labels[corev1.LabelInstanceTypeStable]
 	for _, t := range c.InstanceTypes {
-		if t.Name != name {
-			continue
+		if t.Name == name {
+			return t.Find(labels)
 		}
-		for _, o := range t.Offerings {
-			if o.CapacityType == capacityType && (o.Zone == zone || o.Zone == "") {
-				return Choice{Type: t, Offering: o}, true
-			}
+	}
+	return Choice{}, false
+}
+
+// Find returns how a node of the type with these labels was bought.
+func (t *InstanceType) Find(labels map[string]string) (Choice, bool) {
+	zone, capacityType := labels[corev1.LabelTopologyZone], cmp.Or(labels[v1.LabelCapacityType], v1.CapacityOnDemand)
+	for _, o := range t.Offerings {
+		if o.CapacityType == capacityType && (o.Zone == zone || o.Zone == "") {
+			return Choice{Type: t, Offering: o}, true
 		}
 	}
 	return Choice{}, false

@@ -41,7 +41,7 @@ func (l *loaded) fleet(in disrupt.Input) *report.Fleet {
 	if forecast.Unfinished {
 		l.Assume("The search for moves stopped at its limit, so more may be possible.")
 	}
-	fleet := report.NewFleet(forecast)
+	fleet := report.NewFleet(l.snapshot, forecast)
 	if recent, generation := search.AtSameGeneration(in.Snapshot); generation > 0 && len(forecast.Moves) > 0 {
 		in.Snapshot = recent
 		fleet.SameGeneration = report.NewSameGeneration(generation, search.Preview(in))

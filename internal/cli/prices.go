@@ -10,11 +10,14 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	awsv1 "github.com/joinery-sh/joinery/api/aws"
+	azurev1 "github.com/joinery-sh/joinery/api/azure"
 	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/catalog"
 	"github.com/joinery-sh/joinery/internal/cluster"
 	"github.com/joinery-sh/joinery/internal/manifest"
 	"github.com/joinery-sh/joinery/internal/provider/aws/ec2list"
+	"github.com/joinery-sh/joinery/internal/provider/aws/ec2type"
+	"github.com/joinery-sh/joinery/internal/provider/azure/aks"
 )
 
 // priceSource is the flags that say what can be bought: a catalogue file, or else the embedded EC2 list.
@@ -44,7 +47,7 @@ func (p *priceSource) classes(l *loaded, live *liveCluster) (map[v1.NodeClassRef
 	}
 	classes := map[v1.NodeClassReference]cluster.Class{}
 	for _, ref := range referencedClasses(l.snapshot) {
-		class := cluster.Class{Object: findClass(l.objects, ref), Catalog: given}
+		class := cluster.Class{Object: findClass(l.objects, ref)}
 		switch title := ref.Kind + "/" + ref.Name; {
 		case class.Object != nil:
 			class.NotReady = notReady(class.Object)
@@ -57,10 +60,23 @@ func (p *priceSource) classes(l *loaded, live *liveCluster) (map[v1.NodeClassRef
 		}
 		if given == nil {
 			p.embed(&class, ref, l.snapshot)
+		} else {
+			class.Catalog = withDisksOf(class.Object, given)
 		}
 		classes[ref] = class
 	}
 	return classes, nil
+}
+
+// withDisksOf prices the class's disks, for the types of a catalogue file that have no diskPrice. class may be nil.
+func withDisksOf(class v1.NodeClass, given *catalog.Catalog) *catalog.Catalog {
+	switch class := class.(type) {
+	case *awsv1.EC2NodeClass:
+		return given.WithDisks(func(*catalog.InstanceType) float64 { return ec2type.DiskPrice(class) })
+	case *azurev1.AKSNodeClass:
+		return given.WithDisks(func(t *catalog.InstanceType) float64 { return aks.DiskPrice(t, &class.Spec) })
+	}
+	return given
 }
 
 // embed gives a class the built-in list. A class of no known cloud, as the fake provider accepts, gets it too.

@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	awsv1 "github.com/joinery-sh/joinery/api/aws"
+	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/examples"
 	"github.com/joinery-sh/joinery/internal/catalog"
 	"github.com/joinery-sh/joinery/internal/cluster"
@@ -128,27 +129,36 @@ func readScenario(cmd *cobra.Command, paths []string) (*manifest.Set, error) {
 
 // forScenario returns the one catalogue that the simulated cloud sells from.
 func (p *priceSource) forScenario(script *scenario.Script) (*catalog.Catalog, error) {
+	given := script.Catalog
 	if p.file != "" {
-		return manifest.ReadCatalog(p.file)
-	}
-	if script.Catalog != nil {
-		script.Catalog.Source = cmp.Or(script.Catalog.Source, "the scenario's own")
-		return script.Catalog, nil
+		var err error
+		if given, err = manifest.ReadCatalog(p.file); err != nil {
+			return nil, err
+		}
 	}
 	pools := script.Pools()
-	var classes []*awsv1.EC2NodeClass
+	var classes []v1.NodeClass
 	for _, pool := range pools {
 		ref := pool.Spec.Template.Spec.NodeClassRef
-		if ref.Kind == "AKSNodeClass" {
+		if ref.Kind == "AKSNodeClass" && given == nil {
 			return nil, fmt.Errorf("NodePool/%s is for Azure, but the built-in prices are EC2's; give Azure's with --catalog", pool.Name)
 		}
-		if class, ok := findClass(script.Objects, ref).(*awsv1.EC2NodeClass); ok && !slices.Contains(classes, class) {
+		if class := findClass(script.Objects, ref); class != nil && !slices.Contains(classes, class) {
 			classes = append(classes, class)
 		}
 	}
-	if len(classes) > 1 {
-		script.Assumptions = append(script.Assumptions, "All nodes have the kubelet and disk settings of EC2NodeClass/"+classes[0].Name+".")
-	}
 	class := cmp.Or(classes...)
-	return ec2list.Catalog(class, p.zonesOf(class, &cluster.Snapshot{Pools: pools})), nil
+	if len(classes) > 1 {
+		settings := "kubelet and disk settings"
+		if given != nil {
+			settings = "disks"
+		}
+		script.Assumptions = append(script.Assumptions, fmt.Sprintf("All nodes have the %s of %s/%s.", settings, class.Reference().Kind, class.GetName()))
+	}
+	if given != nil {
+		given.Source = cmp.Or(given.Source, "the scenario's own")
+		return withDisksOf(class, given), nil
+	}
+	ec2Class, _ := class.(*awsv1.EC2NodeClass)
+	return ec2list.Catalog(ec2Class, p.zonesOf(ec2Class, &cluster.Snapshot{Pools: pools})), nil
 }

@@ -132,11 +132,15 @@ func (s *source) readLive(cmd *cobra.Command) (*liveCluster, error) {
 	return readCluster(cmd.Context(), config, kinds)
 }
 
-// poolProblems finds the pools that an API server would admit and the controller would not use.
+// poolProblems finds what an API server would admit in pools and the controller would not use.
 func poolProblems(set *manifest.Set) (problems []manifest.Problem) {
 	for _, obj := range set.Objects {
 		if pool, ok := obj.(*v1.NodePool); ok {
+			faults := plan.ValidatePricing(pool)
 			if err := plan.Validate(pool); err != nil {
+				faults = append(faults, err)
+			}
+			for _, err := range faults {
 				field, reason, _ := strings.Cut(err.Error(), ": ")
 				problems = append(problems, set.Locate(pool, field, reason))
 			}

@@ -66,10 +66,10 @@ func (l *loaded) plan(opts plan.Options) plan.Result {
 		return launch != nil
 	})
 	for _, launch := range static {
-		result.HourlyCost += launch.Choice.Offering.Price
+		result.Cost = result.Cost.Plus(launch.Cost())
 		result.LowerBound += launch.Choice.Offering.Price // the pool asks for it, whatever the pods need
 	}
-	result.Launches = append(static, result.Launches...)
+	result.Launches, result.HourlyCost = append(static, result.Launches...), result.Cost.Instance
 	return result
 }
 

@@ -17,10 +17,14 @@ import (
 	"github.com/joinery-sh/joinery/internal/catalog"
 	"github.com/joinery-sh/joinery/internal/cluster"
 	"github.com/joinery-sh/joinery/internal/provider/aws/ec2type"
+	"github.com/joinery-sh/joinery/internal/provider/azure/aks"
 )
 
 // maxPrice is far above what any machine costs for an hour, and keeps sums of prices finite.
 const maxPrice = 1_000_000
+
+// A speed is within these bounds, which are far from that of any processor. A benchmark's raw score is not.
+const minSpeed, maxSpeed = 0.01, 100
 
 // ReadCatalog reads a file in the format of --catalog.
 func ReadCatalog(path string) (*catalog.Catalog, error) {
@@ -117,6 +121,12 @@ func (c *fieldCheck) instanceType(t *catalog.InstanceType, path string) {
 			c.failf(join(path, "volumeLimits."+driver), "%d is out of range", limit)
 		}
 	}
+	if t.Speed != 0 && !(t.Speed >= minSpeed && t.Speed <= maxSpeed) {
+		c.failf(join(path, "speed"), "must be from %v to %v, where a vCPU of EC2's m6i is 1", minSpeed, maxSpeed)
+	}
+	if !(t.DiskPrice >= 0 && t.DiskPrice <= maxPrice) {
+		c.failf(join(path, "diskPrice"), "must be from 0 to %d dollars an hour", maxPrice)
+	}
 	capacityTypes := []string{v1.CapacityOnDemand, v1.CapacitySpot, v1.CapacityReserved}
 	for i, o := range t.Offerings {
 		at := item(join(path, "offerings"), i)
@@ -132,7 +142,7 @@ func (c *fieldCheck) instanceType(t *catalog.InstanceType, path string) {
 	}
 }
 
-// completeType fills in what a short catalogue leaves out and its labels tell.
+// completeType fills in what a short catalogue leaves out and its names and labels tell.
 func completeType(t *catalog.InstanceType) {
 	t.Capacity = withDefaults(t.Capacity, t.Allocatable)
 	for i, o := range t.Offerings {
@@ -140,7 +150,8 @@ func completeType(t *catalog.InstanceType) {
 			t.Offerings[i].PriceUnknown = true
 		}
 	}
-	ec2type.FillFromLabels(t)
+	ec2type.Complete(t)
+	aks.Complete(t)
 	for name, q := range t.Allocatable {
 		t.Accelerated = t.Accelerated || strings.HasSuffix(string(name), "/gpu") && !q.IsZero()
 	}

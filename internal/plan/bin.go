@@ -213,7 +213,7 @@ const priceTolerance = 1.02
 
 // moreExpensive reports whether a costs clearly more than b for each unit of a resource.
 func moreExpensive(a, b *offer, dim int) bool {
-	return a.price()*float64(b.allocatable(dim)) > priceTolerance*b.price()*float64(a.allocatable(dim))
+	return a.cost*float64(b.allocatable(dim)) > priceTolerance*b.cost*float64(a.allocatable(dim))
 }
 
 func (b *bin) addFollowerRoom(followerRoom pack.Size) {

@@ -16,11 +16,12 @@ type launchedPods struct {
 	group *podGroup
 	level level
 	count int
-	best  *bestOffers
+	set   *offerSet
 	size  pack.Size
 }
 
 // lowerBound returns a price below which the launched pods cannot be given nodes, in the same tiers of pools.
+// It is a price of instances alone, so a plan's distance from it includes what the plan pays for speed or for fewer nodes.
 //
 // Any prices for resources give one: a pod is worth its size at those prices, scaled to the best
 // value for money of any node that it fits. The linear program only makes the bound tight.
@@ -33,7 +34,7 @@ func (r *run) lowerBound() float64 {
 	total := make([]float64, len(launched[0].group.size)+len(caps))
 	granularity := granularityOf(launched)
 	var kinds []pack.Kind
-	kindsOf := map[*bestOffers][]pack.Kind{}
+	kindsOf := map[*offerSet][]pack.Kind{}
 	for _, lp := range launched {
 		lp.size = slices.Clip(lp.group.size)
 		for _, c := range caps {
@@ -45,16 +46,16 @@ func (r *run) lowerBound() float64 {
 		for dim, amount := range lp.size {
 			total[dim] += float64(amount) * float64(lp.count)
 		}
-		if kindsOf[lp.best] == nil {
-			kindsOf[lp.best] = boundKinds(lp.best, granularity, caps)
-			kinds = append(kinds, kindsOf[lp.best]...)
+		if kindsOf[lp.set] == nil {
+			kindsOf[lp.set] = boundKinds(r.offers.lowestPriced(lp.set), granularity, caps)
+			kinds = append(kinds, kindsOf[lp.set]...)
 		}
 	}
 	prices := pack.ShadowPrices(kinds, total)
 	sum, largestPod := 0.0, 0.0
 	for _, lp := range launched {
 		rate, cheapest := math.Inf(1), math.Inf(1)
-		for _, k := range kindsOf[lp.best] {
+		for _, k := range kindsOf[lp.set] {
 			if lp.size.Fits(k.Room) {
 				rate, cheapest = min(rate, k.Price/(prices.Of(k.Room)+1e-12)), min(cheapest, k.Price)
 			}
@@ -81,7 +82,7 @@ func (r *run) launchedPods() []*launchedPods {
 				if !k.level.special {
 					set = r.offers.intersect(set, cs.ordinary)
 				}
-				index[k] = &launchedPods{group: a.group, level: k.level, best: r.offers.bestOf(set)}
+				index[k] = &launchedPods{group: a.group, level: k.level, set: set}
 				launched = append(launched, index[k])
 			}
 			index[k].count += a.count
@@ -136,11 +137,30 @@ func (g granularity) usable(room pack.Size) pack.Size {
 	return out
 }
 
+// lowestPriced returns the offers for sale in a set that no other matches in both room and the price of its instance.
+func (x *offerIndex) lowestPriced(set *offerSet) []*offer {
+	matches := func(a, b *offer) bool { return a.Offering.Price <= b.Offering.Price && b.room.Fits(a.room) }
+	var kept []*offer
+next:
+	for o := range x.each(set.Bits) {
+		if !x.launchable.Has(o.index) {
+			continue
+		}
+		for _, other := range slices.Backward(kept) { // a match is most often of about the same cost
+			if matches(other, o) {
+				continue next
+			}
+		}
+		kept = append(slices.DeleteFunc(kept, func(other *offer) bool { return matches(o, other) }), o)
+	}
+	return kept
+}
+
 // boundKinds turns offers into kinds of bin, with one more dimension for each cap: how many of its pods a node may hold.
-func boundKinds(best *bestOffers, g granularity, caps []pack.Cap) []pack.Kind {
-	kinds := make([]pack.Kind, len(best.frontier))
-	for i, o := range best.frontier {
-		kinds[i] = pack.Kind{Room: g.usable(o.room), Price: o.price()}
+func boundKinds(offers []*offer, g granularity, caps []pack.Cap) []pack.Kind {
+	kinds := make([]pack.Kind, len(offers))
+	for i, o := range offers {
+		kinds[i] = pack.Kind{Room: g.usable(o.room), Price: o.Offering.Price}
 		for _, c := range caps {
 			kinds[i].Room = append(kinds[i].Room, int64(c.Max))
 		}

@@ -191,7 +191,7 @@ func (r *run) problem(purchases []*purchase, steps int) pack.Problem {
 		words := len(constraint.NewBits(len(sets)))
 		accepts := make(constraint.Bits, words*len(choices))
 		for i, picks := range choices {
-			kinds[i] = pack.Kind{Room: picks[0].room, Price: picks[0].price(), Tag: picks[0].index, Accepts: accepts[i*words : (i+1)*words]}
+			kinds[i] = pack.Kind{Room: picks[0].room, Price: picks[0].cost, Tag: picks[0].index, Accepts: accepts[i*words : (i+1)*words]}
 			for j, other := range sets {
 				if !slices.ContainsFunc(picks, func(o *offer) bool { return !other.Has(o.index) }) {
 					kinds[i].Accepts.Add(j)

@@ -158,8 +158,8 @@ func (ci *catalogIndex) choices(claim *v1.NodeClaim) []catalog.Choice {
 
 // outcomes returns what a claim that is not launched may become, best first. If none of its offerings is available,
 // it returns them all, since a launch may be under way all the same.
-func (ci *catalogIndex) outcomes(claim *v1.NodeClaim) (choices []catalog.Choice, available bool) {
-	choices = ci.ranked(claim, nil)
+func (ci *catalogIndex) outcomes(claim *v1.NodeClaim, pricing Pricing) (choices []catalog.Choice, available bool) {
+	choices = ci.ranked(claim, pricing, nil)
 	if len(choices) > 0 {
 		return choices, true
 	}

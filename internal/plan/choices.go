@@ -16,7 +16,7 @@ import (
 	"github.com/joinery-sh/joinery/internal/plan/supply"
 )
 
-// Choices returns what a claim may be launched as now, best first: the planned offering, and then by price.
+// Choices returns what a claim may be launched as now, best first: the planned offering, and then by weighted cost.
 // Ties go to spot, to the pool's emptiest zone and to newer generations.
 func Choices(s *cluster.Snapshot, claim *v1.NodeClaim) []catalog.Choice {
 	c := supply.CatalogOfClaim(s, claim)
@@ -29,11 +29,11 @@ func Choices(s *cluster.Snapshot, claim *v1.NodeClaim) []catalog.Choice {
 			load[zoneOf(h)]++
 		}
 	}
-	return indexCatalog(c).ranked(claim, load)
+	return indexCatalog(c).ranked(claim, pricingOfClaim(s, claim), load)
 }
 
 // ranked is Choices, given how many of the pool's nodes each zone has.
-func (ci *catalogIndex) ranked(claim *v1.NodeClaim, load map[string]int) []catalog.Choice {
+func (ci *catalogIndex) ranked(claim *v1.NodeClaim, pricing Pricing, load map[string]int) []catalog.Choice {
 	choices := slices.DeleteFunc(ci.choices(claim), func(c catalog.Choice) bool {
 		_, overQuota := supply.ExceededQuota(ci.Quotas, c)
 		return c.Offering.Unavailable || overQuota
@@ -45,9 +45,17 @@ func (ci *catalogIndex) ranked(claim *v1.NodeClaim, load map[string]int) []catal
 			choices = slices.DeleteFunc(choices, unwanted)
 		}
 	}
+	speedFactors := map[*catalog.InstanceType]float64{}
+	for _, c := range choices {
+		if speedFactors[c.Type] == 0 {
+			speedFactors[c.Type] = pricing.speedFactor(c.Type)
+		}
+	}
 	slices.SortFunc(choices, func(a, b catalog.Choice) int {
+		if c := cmp.Compare(pricing.weigh(&a, speedFactors[a.Type]), pricing.weigh(&b, speedFactors[b.Type])); c != 0 {
+			return c
+		}
 		return cmp.Or(
-			cmp.Compare(a.Offering.Price, b.Offering.Price),
 			compareCapacityTypes(&a, &b),
 			cmp.Compare(load[a.Offering.Zone]+zonePenalty(a.Offering.Zone), load[b.Offering.Zone]+zonePenalty(b.Offering.Zone)),
 			compareChoices(&a, &b),
@@ -94,7 +102,7 @@ func zoneOf(h *cluster.Host) string {
 	return catalog.ParseOfferingID(h.Claim.Annotations[v1.AnnotationPlannedOffering]).Zone
 }
 
-// compareChoices breaks a tie in price.
+// compareChoices breaks a tie in cost.
 func compareChoices(a, b *catalog.Choice) int {
 	if c := compareCapacityTypes(a, b); c != 0 {
 		return c

@@ -188,7 +188,7 @@ func (r *run) choose(set *offerSet, need pack.Size) []*offer {
 	)
 	for i := range set.From(start.index) {
 		o := &r.offers.all[i]
-		if best != nil && (o.price() > best[0].price() || o.bucket.capacityType != best[0].bucket.capacityType) {
+		if best != nil && (o.cost > best[0].cost || o.bucket.capacityType != best[0].bucket.capacityType) {
 			break
 		}
 		if !usable(o) || !need.Fits(o.room) || slices.Contains(narrow, o.bucket) ||

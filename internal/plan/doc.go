@@ -10,6 +10,8 @@
 //   - A podType is the pods that no rule tells apart. A podGroup is the pods of one podType that a run must place.
 //   - A poolVariant is a pool with a value chosen for each label that the pool leaves open. Most pools have one.
 //   - An offer is a node that could be launched: an offering, in one poolVariant, less its DaemonSets.
+//   - A [Cost] is a node's instance, disks and cost for each node, with their sum weighted by the speed of its cores. "Cheapest"
+//     means the lowest weighted cost everywhere but in the lower bound. Consolidation compares the same number.
 //   - A podSet is the pods that a spread, an affinity or a host port counts. A topologyKey divides nodes and offers
 //     into domains, and domainCounts says how many members of a podSet each domain has.
 //   - A relaxation is a pod's rules with some preferences dropped and the others treated as required.

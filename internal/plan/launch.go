@@ -11,12 +11,12 @@ import (
 	"github.com/joinery-sh/joinery/internal/plan/supply"
 )
 
-// A launch lists up to manyTypes types that cost at most maxPriceRatio times its first choice,
+// A launch lists up to manyTypes types that cost at most maxCostRatio times its first choice,
 // and more expensive ones to make up fewTypes, or spotTypes for spot. The three are round figures.
 const (
-	fewTypes      = 5
-	manyTypes     = 20
-	maxPriceRatio = 1.5
+	fewTypes     = 5
+	manyTypes    = 20
+	maxCostRatio = 1.5
 )
 
 // result hands out the pods to the places that the run has found for their group.
@@ -61,9 +61,10 @@ func (r *run) result() Result {
 		return cmp.Or(cmp.Compare(a.offer().variant.pool.Name, b.offer().variant.pool.Name), cmp.Compare(b.offer().index, a.offer().index))
 	})
 	for _, b := range r.bins {
-		out.Launches = append(out.Launches, r.launch(b))
-		out.HourlyCost += b.offer().price()
+		l := r.launch(b)
+		out.Launches, out.Cost = append(out.Launches, l), out.Cost.Plus(l.Cost())
 	}
+	out.HourlyCost = out.Cost.Instance
 	return out
 }
 
@@ -211,7 +212,7 @@ func (w *widening) findTypes() []*catalog.InstanceType {
 		if !b.used.Fits(o.room) {
 			continue
 		}
-		wanted := len(types) < few || len(types) < manyTypes && o.price() <= first.price()*maxPriceRatio
+		wanted := len(types) < few || len(types) < manyTypes && o.cost <= first.cost*maxCostRatio
 		if !wanted && i > last {
 			break
 		}

@@ -58,7 +58,7 @@ func Overdraws(s *cluster.Snapshot, launches []Launch, spared func(*cluster.Host
 		var choices []catalog.Choice
 		c := supply.CatalogOfClaim(s, h.Claim)
 		if c != nil && !h.Launched() {
-			choices, _ = indexCatalog(c).outcomes(h.Claim)
+			choices, _ = indexCatalog(c).outcomes(h.Claim, pricingOfClaim(s, h.Claim))
 		}
 		ledger.Use(ledger.ForHost(h, c, choices), 1)
 	}

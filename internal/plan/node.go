@@ -160,7 +160,7 @@ func (p *planner) measure(n *node) bool {
 			return false
 		}
 		var available bool
-		n.choices, available = ci.outcomes(h.Claim)
+		n.choices, available = ci.outcomes(h.Claim, pricingOfClaim(p.s, h.Claim))
 		if !available {
 			return false
 		}

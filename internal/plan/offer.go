@@ -12,7 +12,7 @@ import (
 	"github.com/joinery-sh/joinery/internal/plan/supply"
 )
 
-// offerIndex is every node that could be launched. Offers are numbered cheapest first,
+// offerIndex is every node that could be launched. Offers are numbered cheapest first, by their weighted cost,
 // and each rule about labels becomes a bit set over them.
 type offerIndex struct {
 	pools    []*poolVariant // one for each pool
@@ -41,6 +41,7 @@ type poolZone struct{ pool, zone string }
 // offer is one concrete node: a pool variant, an instance type, a zone and a capacity type.
 type offer struct {
 	*catalog.Choice
+	cost     float64 // Cost.Weighted
 	index    int
 	variant  *poolVariant
 	bucket   *zoneBucket
@@ -56,8 +57,6 @@ type zoneBucket struct {
 	zoneID             int
 	offers             []*offer
 }
-
-func (o *offer) price() float64 { return o.Offering.Price }
 
 func (o *offer) label(key string) (string, bool) {
 	if value, ok := o.variant.labels[key]; ok {
@@ -105,15 +104,15 @@ func (p *planner) buildOffers(shapes []*shapeInfo) {
 		listings = ci.listings(listings, pools)
 	}
 	slices.SortFunc(listings, func(a, b listing) int {
-		if a.price != b.price {
-			return cmp.Compare(a.price, b.price)
+		if a.cost != b.cost {
+			return cmp.Compare(a.cost, b.cost)
 		}
 		return cmp.Or(compareChoices(a.choice, b.choice), cmp.Compare(a.order, b.order))
 	})
 	p.offers.all = make([]offer, 0, len(listings))
 	for _, l := range listings {
 		for _, pv := range byPool[l.pool] {
-			p.offers.all = append(p.offers.all, offer{Choice: l.choice, index: len(p.offers.all), variant: pv})
+			p.offers.all = append(p.offers.all, offer{Choice: l.choice, cost: l.cost, index: len(p.offers.all), variant: pv})
 		}
 	}
 	p.indexOffers()
@@ -126,7 +125,7 @@ func (p *planner) buildOffers(shapes []*shapeInfo) {
 
 // listing is an offering that a pool allows.
 type listing struct {
-	price  float64
+	cost   float64
 	choice *catalog.Choice
 	pool   *poolVariant
 	order  int
@@ -146,11 +145,12 @@ func (ci *catalogIndex) listings(out []listing, pools []*poolVariant) []listing 
 				ofOffering = append(ofOffering, r)
 			}
 		}
+		pricing := PricingOf(pool.pool)
 		for _, t := range ci.typesMeeting(ofType) {
-			choices := ci.choicesByType()[t]
+			choices, speedFactor := ci.choicesByType()[t], pricing.speedFactor(ci.InstanceTypes[t])
 			for i := range choices {
 				if c := &choices[i]; ofOffering.Allows(choiceLabels(c, nil)) {
-					out = append(out, listing{c.Offering.Price, c, pool, order})
+					out = append(out, listing{pricing.weigh(c, speedFactor), c, pool, order})
 				}
 			}
 		}

@@ -222,7 +222,7 @@ func (s *newNodeSearch) list() {
 		return cmp.Or(
 			cmp.Compare(a.tier, b.tier),
 			compareBools(a.special, b.special),
-			cmp.Compare(a.cheapest.price(), b.cheapest.price()),
+			cmp.Compare(a.cheapest.cost, b.cheapest.cost),
 			compareCapacityTypes(a.cheapest.Choice, b.cheapest.Choice),
 			cmp.Compare(s.r.offers.nodesInZone[a.cheapest.bucket.zoneID], s.r.offers.nodesInZone[b.cheapest.bucket.zoneID]),
 		)

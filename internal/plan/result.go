@@ -30,15 +30,16 @@ type Result struct {
 	Launches   []Launch
 	Placements []Placement
 	Refusals   []Refusal
-	HourlyCost float64 // of the launches, each at its first choice
-	LowerBound float64 // no launches that hold the same pods cost less
+	Cost       Cost    // of the launches, each at its first choice
+	HourlyCost float64 // the same as Cost.Instance
+	LowerBound float64 // no instances that hold the same pods have a lower price
 }
 
 // Launch is one new node.
 type Launch struct {
 	Pool   *v1.NodePool
 	Choice catalog.Choice
-	// Alternatives are other types that fit the same pods, cheapest first.
+	// Alternatives are other types that fit the same pods, by their weighted cost.
 	Alternatives []*catalog.InstanceType
 	Pods         []*cluster.Pod
 	// Zones and CapacityTypes are those in which any of the types may be bought instead.

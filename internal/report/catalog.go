@@ -25,11 +25,11 @@ func (t *Terminal) Catalog(c *catalog.Catalog) error {
 		}
 		rows = append(rows, []string{
 			accent.Render(Plain(it.Name)), Plain(it.Labels[corev1.LabelArchStable]), cores(room.Cpu().AsApproximateFloat64()),
-			gibibytes(room.Memory().AsApproximateFloat64()), room.Pods().String(),
+			gibibytes(room.Memory().AsApproximateFloat64()), room.Pods().String(), speed(it.Speed),
 			fmt.Sprintf("$%.4f", listPrice(it)), monthly(listPrice(it)), spot, Plain(traits(it)),
 		})
 	}
-	header := []string{"TYPE", "ARCH", "CPU>", "MEMORY>", "PODS>", "HOURLY>", "MONTHLY>", "SPOT>", "NOTES"}
+	header := []string{"TYPE", "ARCH", "CPU>", "MEMORY>", "PODS>", "SPEED>", "HOURLY>", "MONTHLY>", "SPOT>", "NOTES"}
 	if i := slices.Index(header, "SPOT>"); !slices.ContainsFunc(rows, func(row []string) bool { return row[i] != "" }) {
 		header = slices.Delete(header, i, i+1)
 		for r := range rows {
@@ -39,7 +39,7 @@ func (t *Terminal) Catalog(c *catalog.Catalog) error {
 	t.table("", header, rows)
 	t.caveats(Caveats{
 		Prices:      []PriceSource{priceSourceOf(c)},
-		Assumptions: []string{"CPU, memory and pods are what is allocatable, before DaemonSets."},
+		Assumptions: []string{"CPU, memory and pods are what is allocatable, before DaemonSets. Speed is that of one vCPU, " + speedScale + "."},
 	})
 	return t.err
 }

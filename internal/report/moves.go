@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -10,6 +11,7 @@ import (
 	"github.com/joinery-sh/joinery/internal/cluster"
 	"github.com/joinery-sh/joinery/internal/disrupt"
 	"github.com/joinery-sh/joinery/internal/disrupt/search"
+	"github.com/joinery-sh/joinery/internal/plan"
 )
 
 // maxMoves is how many moves the text lists, unless it is wide.
@@ -22,6 +24,9 @@ type Fleet struct {
 	ReachableHourlyCost float64 `json:"reachableHourlyCost"`
 	Evictions           int     `json:"evictions"`
 	Moves               []Move  `json:"moves"`
+	// Extras are today's, and ReachableExtras those after the moves.
+	Extras
+	ReachableExtras Extras `json:"reachableExtras"`
 	// SameGeneration is absent if there are no moves, or the catalogue knows no generations.
 	SameGeneration *SameGeneration `json:"sameGeneration,omitempty"`
 	// NeedOptIn names the pools that must be annotated before their adopted nodes are consolidated.
@@ -40,8 +45,10 @@ type Move struct {
 	Remove       []Removed           `json:"remove"`
 	Launch       []Launch            `json:"launch"`
 	InPlace      bool                `json:"inPlace,omitempty"`
-	HourlySaving float64             `json:"hourlySaving"`
+	HourlySaving float64             `json:"hourlySaving"` // on instances
 	Evictions    int                 `json:"evictions"`
+	// HourlyExtraSaving is that on disks and on the costs for each node.
+	HourlyExtraSaving float64 `json:"hourlyExtraSaving"`
 }
 
 // Removed is a node that a move takes away.
@@ -50,17 +57,38 @@ type Removed struct {
 	InstanceType string `json:"instanceType"`
 }
 
-// NewFleet describes a forecast.
-func NewFleet(f search.Forecast) *Fleet {
+// NewFleet describes a forecast for a snapshot.
+func NewFleet(s *cluster.Snapshot, f search.Forecast) *Fleet {
 	fleet := &Fleet{
 		Nodes: f.Nodes, HourlyCost: rounded(f.Today), ReachableHourlyCost: rounded(f.Reachable),
 		Moves: []Move{}, NeedOptIn: append([]string{}, f.NeedOptIn...),
 	}
+	today := slices.DeleteFunc(slices.Clone(s.Hosts), func(h *cluster.Host) bool { return h.Claim == nil || !h.Launched() || h.Leaving() })
+	reachable := costOf(s, today, nil)
+	fleet.Extras = newExtras(reachable)
 	for _, m := range f.Moves {
-		fleet.Moves = append(fleet.Moves, newMove(m))
+		move := newMove(m)
+		if !m.InPlace { // otherwise the replacement is not chosen yet, and is taken to be like the node
+			before, after := costOf(s, m.Hosts, nil), costOf(s, nil, m.Launches)
+			move.HourlyExtraSaving = rounded(before.Disk + before.PerNode - after.Disk - after.PerNode)
+			reachable = reachable.Minus(before).Plus(after)
+		}
+		fleet.Moves = append(fleet.Moves, move)
 		fleet.Evictions += m.Evictions
 	}
+	fleet.ReachableExtras = newExtras(reachable)
 	return fleet
+}
+
+func costOf(s *cluster.Snapshot, hosts []*cluster.Host, launches []plan.Launch) (sum plan.Cost) {
+	for _, h := range hosts {
+		cost, _ := plan.HostCost(s, h) // the caveats name the prices that are not known
+		sum = sum.Plus(cost)
+	}
+	for _, l := range launches {
+		sum = sum.Plus(l.Cost())
+	}
+	return sum
 }
 
 // NewSameGeneration describes the forecast for a catalogue without the generations before this one.
@@ -98,6 +126,14 @@ func (f *Fleet) reach(hourly float64) string {
 		return fmt.Sprintf("%s (%.0f%% more)", monthly(hourly), change)
 	}
 	return fmt.Sprintf("%s (%.0f%% less)", monthly(hourly), 100*(1-hourly/f.HourlyCost))
+}
+
+// Besides gives the extras of today and after the moves, or "".
+func (f *Fleet) Besides() string { return f.describe(f.ReachableExtras) }
+
+// SavesOnExtras reports whether some move saves more on disks and on the costs for each node than on instances.
+func (f *Fleet) SavesOnExtras() bool {
+	return slices.ContainsFunc(f.Moves, func(m Move) bool { return m.HourlyExtraSaving > max(m.HourlySaving, 0) })
 }
 
 // Generation gives the reachable cost at equal CPU generation, or "".
@@ -140,6 +176,9 @@ func (m Move) Launches() string {
 func (t *Terminal) fleet(f *Fleet, wide bool) {
 	t.linef("")
 	t.prose("", strong.Render(f.Headline()))
+	if line := f.Besides(); line != "" {
+		t.prose("", line)
+	}
 	if len(f.Moves) == 0 {
 		return
 	}
@@ -151,11 +190,17 @@ func (t *Terminal) fleet(f *Fleet, wide bool) {
 	if !wide {
 		shown = shown[:min(len(shown), maxMoves)]
 	}
+	header := []string{"REASON", "REMOVE", "LAUNCH", "EVICTIONS>", "SAVES>"}
+	if f.SavesOnExtras() {
+		header = append(header, "ON EXTRAS>")
+	}
 	var rows [][]string
 	for _, m := range shown {
-		rows = append(rows, []string{string(m.Reason), Plain(m.Removes()), accent.Render(Plain(m.Launches())), grouped(m.Evictions), monthly(m.HourlySaving)})
+		rows = append(rows, []string{
+			string(m.Reason), Plain(m.Removes()), accent.Render(Plain(m.Launches())), grouped(m.Evictions), monthly(m.HourlySaving), monthly(m.HourlyExtraSaving),
+		}[:len(header)])
 	}
-	t.table("", []string{"REASON", "REMOVE", "LAUNCH", "EVICTIONS>", "SAVES>"}, rows)
+	t.table("", header, rows)
 	if more := len(f.Moves) - len(shown); more > 0 {
 		t.linef("%s more in -o wide.", counted(more, "move"))
 	}

@@ -15,9 +15,10 @@ import (
 
 // Plan is the result of `joinery plan`. Its JSON is a public format: fields may be added, never renamed.
 type Plan struct {
-	HourlyCost    float64         `json:"hourlyCost"` // of Launch
+	HourlyCost    float64         `json:"hourlyCost"` // of the instances in Launch
 	MonthlyCost   float64         `json:"monthlyCost"`
 	LowerBound    float64         `json:"lowerBound"` // an hour
+	Extras                        // of Launch
 	Launch        []Launch        `json:"launch"`
 	Existing      []Existing      `json:"existing"`
 	Unschedulable []Unschedulable `json:"unschedulable"`
@@ -29,12 +30,13 @@ type Plan struct {
 
 // Launch is a new node.
 type Launch struct {
-	NodePool     string              `json:"nodePool"`
-	InstanceType string              `json:"instanceType"`
-	Zone         string              `json:"zone"`
-	CapacityType string              `json:"capacityType"`
-	Price        float64             `json:"price"`
-	PriceUnknown bool                `json:"priceUnknown,omitempty"` // Price is a stand-in
+	NodePool     string  `json:"nodePool"`
+	InstanceType string  `json:"instanceType"`
+	Zone         string  `json:"zone"`
+	CapacityType string  `json:"capacityType"`
+	Price        float64 `json:"price"`
+	PriceUnknown bool    `json:"priceUnknown,omitempty"` // Price is a stand-in
+	Extras
 	Alternatives []string            `json:"alternatives"`
 	Allocatable  corev1.ResourceList `json:"allocatable"`
 	Requests     corev1.ResourceList `json:"requests"` // of the pods and the DaemonSets
@@ -67,7 +69,7 @@ type Unschedulable struct {
 func NewPlan(s *cluster.Snapshot, result plan.Result, caveats Caveats) *Plan {
 	p := &Plan{
 		HourlyCost: rounded(result.HourlyCost), MonthlyCost: rounded(result.HourlyCost * hoursPerMonth), LowerBound: rounded(result.LowerBound),
-		Launch: []Launch{}, Existing: []Existing{}, Unschedulable: []Unschedulable{},
+		Extras: newExtras(result.Cost), Launch: []Launch{}, Existing: []Existing{}, Unschedulable: []Unschedulable{},
 		Caveats: caveats.withPrices(s), hasPools: len(s.Pools) > 0,
 	}
 	for _, launch := range result.Launches {
@@ -94,6 +96,7 @@ func newLaunch(l plan.Launch) Launch {
 	out := Launch{
 		NodePool: l.Pool.Name, InstanceType: l.Choice.Type.Name, Zone: offering.Zone, CapacityType: offering.CapacityType, Price: offering.Price,
 		PriceUnknown: offering.PriceUnknown, Alternatives: []string{}, Allocatable: l.Choice.Type.Allocatable, Requests: l.Requests, Pods: byWorkload(l.Pods),
+		Extras: newExtras(l.Cost()),
 	}
 	for _, t := range l.Alternatives {
 		out.Alternatives = append(out.Alternatives, t.Name)

@@ -14,6 +14,9 @@ func (t *Terminal) Plan(p *Plan, wide bool) error {
 	t.prose("", strong.Render(p.headline()))
 	if len(p.Launch) > 0 {
 		t.prose("", p.distance())
+		if line := p.Besides(); line != "" {
+			t.prose("", line)
+		}
 		t.linef("")
 		t.launches(p.Launch, wide)
 	}
@@ -54,6 +57,9 @@ func (p *Plan) distance() string {
 	}
 	return fmt.Sprintf("That is %.1f%% above the lower bound of %s.", gap, monthly(p.LowerBound))
 }
+
+// Besides gives the extras of the launches, or "".
+func (p *Plan) Besides() string { return p.describe(p.Extras) }
 
 func (p *Plan) placed() string {
 	var nodes []string

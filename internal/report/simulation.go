@@ -60,7 +60,7 @@ func (s *Simulation) figures() []figure {
 		cost += fmt.Sprintf("; a fixed fleet for the peak would be %s", monthly(sum.PeakHourlyCost))
 	}
 	figures := []figure{
-		{"Cost", cost},
+		{"Cost", cost + s.extraCosts()},
 		{"Nodes", fmt.Sprintf("%s launched, at most %s at once; %.0f%% of their CPU was requested",
 			grouped(sum.NodesLaunched), grouped(sum.PeakNodes), 100*sum.Requested)},
 		{"Pods", fmt.Sprintf("%s started, half within %s and all within %s; %s evicted",
@@ -68,6 +68,9 @@ func (s *Simulation) figures() []figure {
 	}
 	if sum.PodsStarted == 0 {
 		figures[2].Text = "none started"
+	}
+	if sum.CPUSpeed > 0 {
+		figures = append(figures, figure{"Speed", fmt.Sprintf("%s for the mean core, %s", speed(sum.CPUSpeed), speedScale)})
 	}
 	var wasted []string
 	if sum.NodesFailed > 0 {
@@ -81,6 +84,18 @@ func (s *Simulation) figures() []figure {
 			strings.Join(wasted, ", "), dollars(sum.WastedCost), outcome.Span(3600*sum.WastedHours))})
 	}
 	return figures
+}
+
+// extraCosts continues the sentence about the instances' cost.
+func (s *Simulation) extraCosts() (text string) {
+	hours := s.Seconds / 3600
+	if s.Summary.DiskCost > 0 {
+		text += "; disks add " + monthly(s.Summary.DiskCost/hours) + " a month"
+	}
+	if s.Summary.PerNodeCost > 0 {
+		text += "; costs for each node add " + monthly(s.Summary.PerNodeCost/hours) + " a month"
+	}
+	return text
 }
 
 // alarms are what went wrong for good.

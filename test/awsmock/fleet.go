@@ -116,10 +116,11 @@ func (c *Cloud) candidates(r *request) ([]candidate, error) {
 				return nil, refuse("InvalidFleetConfig", "The fleet configuration contains duplicate instance pools.")
 			}
 			switch {
+			case r.params.get("OnDemandOptions.AllocationStrategy") == "prioritized",
+				r.params.get("SpotOptions.AllocationStrategy") == "capacity-optimized-prioritized":
+				o.rank, _ = strconv.ParseFloat(override.get("Priority"), 64)
 			case capacityType == "spot":
 				o.rank = o.instanceType.SpotPrice(o.subnet.Zone)
-			case r.params.get("OnDemandOptions.AllocationStrategy") == "prioritized":
-				o.rank, _ = strconv.ParseFloat(override.get("Priority"), 64)
 			default:
 				o.rank = o.instanceType.Price
 			}

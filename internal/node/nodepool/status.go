@@ -2,7 +2,9 @@
 package nodepool
 
 import (
+	"errors"
 	"fmt"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -79,6 +81,8 @@ func validation(pool *v1.NodePool) metav1.Condition {
 	c := metav1.Condition{Type: v1.ConditionValidationSucceeded, Status: metav1.ConditionTrue}
 	if err := plan.Validate(pool); err != nil {
 		c.Status, c.Reason, c.Message = metav1.ConditionFalse, "NodePoolValidationFailed", err.Error()
+	} else if faults := plan.ValidatePricing(pool); len(faults) > 0 {
+		c.Reason, c.Message = "AnnotationIgnored", strings.ReplaceAll(errors.Join(faults...).Error(), "\n", "; ")
 	}
 	return c
 }

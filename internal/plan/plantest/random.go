@@ -42,6 +42,7 @@ func Random(seed uint64) *Cluster {
 		g.addWorkload(app)
 	}
 	g.shareVolumes()
+	g.varyCosts()
 	return g.Cluster
 }
 
@@ -72,6 +73,25 @@ func (g *generator) roughenCatalog() {
 	}
 	if g.oneIn(6) {
 		g.Catalog.Quotas = []catalog.Quota{{Name: "all", Limit: 20 + g.Int64N(60), Used: 10}, {Name: "c2", Family: "c2", Limit: 8}}
+	}
+}
+
+// varyCosts gives half of the clusters speeds, disks and costs for each node, so that their order is not that of the prices.
+func (g *generator) varyCosts() {
+	if g.oneIn(2) {
+		return
+	}
+	disk := 0.02 * g.Float64()
+	for _, t := range g.Catalog.InstanceTypes {
+		t.Speed, t.DiskPrice = pick(g.Rand, 0, 0.5, 1, 2.4), disk
+	}
+	for _, obj := range g.Objects {
+		if pool, ok := obj.(*v1.NodePool); ok {
+			pool.Annotations = map[string]string{
+				v1.AnnotationCPUSpeed: pick(g.Rand, v1.CPUSpeedPrefer, v1.CPUSpeedIgnore, v1.CPUSpeedWorkPerDollar),
+				v1.AnnotationNodeCost: pick(g.Rand, "0/month", "30/month"),
+			}
+		}
 	}
 }
 

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
@@ -44,22 +43,18 @@ func tenancyOf(c catalog.Choice) string {
 }
 
 // narrow keeps the choices that one request can hold. A request has one capacity type, that of the best choice,
-// and one tenancy, the default if that is allowed. Spot that is known to cost more than on-demand would be no fallback.
+// and one tenancy, the default if that is allowed. Spot that is known to be worse than on-demand would be no fallback.
 func narrow(choices []catalog.Choice) []catalog.Choice {
 	shared := slices.DeleteFunc(slices.Clone(choices), func(c catalog.Choice) bool { return tenancyOf(c) != awsv1.TenancyDefault })
 	if len(shared) > 0 {
 		choices = shared
 	}
-	best, ceiling := choices[0], math.Inf(1)
-	for _, c := range choices {
-		if best.Offering.CapacityType == v1.CapacitySpot && c.Offering.CapacityType == v1.CapacityOnDemand {
-			ceiling = min(ceiling, max(c.Offering.Price, best.Offering.Price))
-		}
-	}
+	best, pastOnDemand := choices[0], false
 	var kept []catalog.Choice
 	types := map[string]bool{}
 	for _, c := range choices {
-		tooExpensive := c.Offering.Price > ceiling && !c.Offering.PriceUnknown
+		pastOnDemand = pastOnDemand || c.Offering.CapacityType == v1.CapacityOnDemand
+		tooExpensive := pastOnDemand && c.Offering.CapacityType == v1.CapacitySpot && !c.Offering.PriceUnknown
 		if c.Offering.CapacityType == best.Offering.CapacityType && !tooExpensive && (types[c.Type.Name] || len(types) < maxFleetTypes) {
 			kept, types[c.Type.Name] = append(kept, c), true
 		}
@@ -87,6 +82,7 @@ func (p *Provider) planLaunch(class *awsv1.EC2NodeClass, b *boot, req provider.L
 	l := &launch{class: class, capacityType: choices[0].Offering.CapacityType, tenancy: tenancyOf(choices[0]), pools: map[capacityPool]catalog.Choice{}}
 	shared := p.poolTags(class, req.Claim.Labels[v1.LabelNodePool])
 	l.describe(req, shared)
+	l.prefer(choices)
 
 	// The user data differ only in the pod limit, and Custom's not even in that.
 	type shape struct {
@@ -146,11 +142,22 @@ func (l *launch) describe(req provider.LaunchRequest, shared map[string]string) 
 	if req.Claim.Annotations[v1.AnnotationMinValuesRelaxed] != "true" {
 		l.fleet.Context = optional(l.class.Spec.Context)
 	}
-	if l.capacityType == v1.CapacitySpot {
-		l.fleet.SpotOptions = &ec2types.SpotOptionsRequest{AllocationStrategy: ec2types.SpotAllocationStrategyPriceCapacityOptimized}
-	} else { // the planner's order knows of zones and discounts, which the lowest list price does not
+}
+
+// prefer asks EC2 to follow the order of the choices, which knows of speed, zones and discounts. For spot, EC2 puts spare
+// capacity first, and then either that order or its own prices. Its prices are used if they would give the same order,
+// since they are newer, or if ours are only stand-ins.
+func (l *launch) prefer(choices []catalog.Choice) {
+	if l.capacityType != v1.CapacitySpot {
 		l.fleet.OnDemandOptions = &ec2types.OnDemandOptionsRequest{AllocationStrategy: ec2types.FleetOnDemandAllocationStrategyPrioritized}
+		return
 	}
+	priced := slices.DeleteFunc(slices.Clone(choices), func(c catalog.Choice) bool { return c.Offering.PriceUnknown })
+	strategy := ec2types.SpotAllocationStrategyCapacityOptimizedPrioritized
+	if slices.IsSortedFunc(priced, func(a, b catalog.Choice) int { return cmp.Compare(a.Offering.Price, b.Offering.Price) }) {
+		strategy = ec2types.SpotAllocationStrategyPriceCapacityOptimized
+	}
+	l.fleet.SpotOptions = &ec2types.SpotOptionsRequest{AllocationStrategy: strategy}
 }
 
 func (l *launch) addTemplate(template *ec2.CreateLaunchTemplateInput) {

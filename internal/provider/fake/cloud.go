@@ -144,9 +144,9 @@ func (c *Cloud) build(claim *v1.NodeClaim, choice catalog.Choice) *Machine {
 			ClaimName: claim.Name, ClaimUID: claim.UID, NodePool: claim.Labels[v1.LabelNodePool],
 			Labels: choice.Labels(), ImageID: c.image, Subnet: "subnet-" + choice.Offering.Zone, LaunchedAt: c.opts.Now(),
 		},
-		Price: c.price(choice), Capacity: choice.Type.Capacity, Allocatable: choice.Type.Allocatable,
-		VolumeLimits: choice.Type.VolumeLimits,
-		NodeLabels:   claim.Labels, Taints: claim.Spec.Taints, StartupTaints: claim.Spec.StartupTaints,
+		Price: c.price(choice), DiskPrice: choice.Type.DiskPrice, Speed: choice.Type.Speed,
+		Capacity: choice.Type.Capacity, Allocatable: choice.Type.Allocatable, VolumeLimits: choice.Type.VolumeLimits,
+		NodeLabels: claim.Labels, Taints: claim.Spec.Taints, StartupTaints: claim.Spec.StartupTaints,
 	}
 	if m.Capacity == nil {
 		m.Capacity = m.Allocatable

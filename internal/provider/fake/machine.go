@@ -32,7 +32,8 @@ const (
 // Machine is an instance with all that its kubelet needs to know. Its maps and slices are never changed.
 type Machine struct {
 	provider.Instance
-	Price float64 // dollars an hour
+	Price, DiskPrice float64 // dollars an hour
+	Speed            float64 // of a vCPU; zero if unknown
 
 	NodeName              string
 	NodeLabels            map[string]string // from the claim

@@ -21,10 +21,16 @@ type Outcome struct {
 
 // Summary is the figures of a whole run. Pods of DaemonSets are counted only in Requested.
 type Summary struct {
-	Cost           float64 `json:"cost"`
+	Cost           float64 `json:"cost"`           // of the instances
 	PeakHourlyCost float64 `json:"peakHourlyCost"` // the highest at any moment when nothing was joining or leaving
 	// Requested is the share of all allocatable CPU time that pods requested.
 	Requested float64 `json:"requested"`
+
+	// DiskCost and PerNodeCost, which the pools' joinery.sh/node-cost sets, come on top of Cost.
+	DiskCost    float64 `json:"diskCost"`
+	PerNodeCost float64 `json:"perNodeCost"`
+	// CPUSpeed is the mean over all vCPU time, where m6i is 1. It is absent if no type's speed is known.
+	CPUSpeed float64 `json:"cpuSpeed,omitempty"`
 
 	NodesLaunched int `json:"nodesLaunched"`
 	PeakNodes     int `json:"peakNodes"`

@@ -27,6 +27,8 @@ type claim struct {
 	leftAt    time.Time // when it was last known to be leaving
 	chosenAt  time.Time // when its latest move began
 	inherited bool      // from Karpenter
+	// chosenUnder is the annotations of each pool at chosenAt.
+	chosenUnder map[string]map[string]string
 	// movedFor is the reason of the move that deleted it, if one did.
 	movedFor v1.DisruptionReason
 	// demand is what there was to buy it for.
@@ -104,7 +106,7 @@ func (a *Auditor) claimChanged(old, updated *v1.NodeClaim) {
 	case deleted:
 		a.checkDeletion(c)
 	case became(v1.ConditionDisruptionReason):
-		c.chosenAt = a.now()
+		c.chosenAt, c.chosenUnder = a.now(), a.poolAnnotations()
 		a.checkBudget(updated)
 	case became(v1.ConditionDrifted):
 		a.checkDrift(c)

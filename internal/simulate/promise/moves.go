@@ -41,8 +41,8 @@ func (a *Auditor) checkMove(c *claim, m *machine) {
 			a.Breach(Disruption, "claim %s is drained before its replacement %s is initialized", c.Name, name)
 		}
 	}
-	if before, after := a.price(mv.Hosts), a.price(mv.Replacements); c.movedFor == v1.ReasonUnderutilized && after >= before {
-		a.Breach(Savings, "consolidating %v into %v goes from $%.4f to $%.4f an hour", mv.Hosts, mv.Replacements, before, after)
+	if c.movedFor == v1.ReasonUnderutilized {
+		a.checkSaving(c, mv)
 	}
 	if c.inherited && !a.changedSince(c) && !a.optedIn(c, v1.AnnotationConsolidateAdopted) {
 		a.Breach(NoDrift, "node %s was taken over and nothing has changed, but it is removed as %s", m.NodeName, c.movedFor)
@@ -58,16 +58,6 @@ func (a *Auditor) checkMove(c *claim, m *machine) {
 			a.Breach(Disruption, "node %s is removed as empty, but runs pod %s", m.NodeName, pod.Name)
 		}
 	}
-}
-
-// price is what the cloud charges for some claims' machines, in dollars an hour.
-func (a *Auditor) price(claims []string) (sum float64) {
-	for _, name := range claims {
-		if c := a.claims[name]; c != nil && a.machineOf(c.NodeClaim) != nil {
-			sum += a.machineOf(c.NodeClaim).Price
-		}
-	}
-	return sum
 }
 
 // reviewMoves checks that each move comes to its drain, or is undone.

@@ -31,6 +31,8 @@ type recorder struct {
 	samples []outcome.Sample
 	summary outcome.Summary
 
+	nodeCosts map[string][]nodeCost // by pool
+
 	waitingSince time.Time // zero while no pod waits
 	mostWaiting  int       // since the last sample
 	shrunkAt     time.Time // when a node last went; zero once that has been summed up
@@ -133,6 +135,7 @@ func (r *recorder) sumUp() outcome.Summary {
 	s := r.summary
 	s.Cost, s.Evictions, s.NodesLaunched = r.Spent(), len(r.Evictions()), len(r.Cloud.History())
 	_, s.PodsWaiting = r.PodCounts()
+	r.addExtras(&s)
 	waste := r.Waste()
 	s.NodesFailed, s.NodesIdle, s.WastedHours, s.WastedCost = waste.Failed, waste.Idle, waste.Time.Hours(), waste.Cost
 	if waits := slices.Sorted(slices.Values(r.Waits())); len(waits) > 0 {

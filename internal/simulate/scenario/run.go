@@ -222,6 +222,7 @@ func (s *Script) Run(ctx context.Context, config simulate.Config) (*outcome.Outc
 	w := simulate.New(config)
 	defer w.Close()
 	r := &recorder{World: w, random: rand.New(rand.NewPCG(config.Seed, 3)), length: s.Length()}
+	r.watchNodeCosts()
 	if err := w.Apply(s.Objects...); err != nil {
 		return nil, err
 	}

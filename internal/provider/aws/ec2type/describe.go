@@ -2,6 +2,7 @@ package ec2type
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -35,7 +36,9 @@ func Describe(f Facts, class *awsv1.EC2NodeClass, s Settings) *catalog.InstanceT
 		Allocatable:  n.allocatable(capacity),
 		Family:       name.family,
 		Generation:   name.generation,
-		Burstable:    f.Burstable,
+		Speed:        speed(name, f.CPUManufacturer),
+		DiskPrice:    DiskPrice(class),
+		Burstable:    f.Burstable || name.burstable(),
 		Metal:        f.BareMetal,
 		Accelerated:  len(f.GPUs) > 0 || f.Neuron != nil || f.Accelerator != nil,
 		VolumeLimits: map[string]int{EBSDriver: n.volumeLimit()},
@@ -85,12 +88,22 @@ func newNode(f Facts, class *awsv1.EC2NodeClass, s Settings) node {
 	return n
 }
 
-// FillFromLabels sets the fields that a catalogue file may leave out, if the type has EC2's labels.
-func FillFromLabels(t *catalog.InstanceType) {
+// ec2Name matches the names that EC2 gives its types.
+var ec2Name = regexp.MustCompile(`^[a-z]+(-[0-9]+tb)?[0-9][a-z0-9-]*\.(nano|micro|small|medium|large|[0-9]*xlarge|metal(-[0-9]+xl)?)$`)
+
+// Complete sets the fields that a catalogue file may leave out, if the type has one of EC2's names or has its labels.
+func Complete(t *catalog.InstanceType) {
 	t.Family = cmp.Or(t.Family, t.Labels[awsv1.LabelFamily])
 	if generation, err := strconv.Atoi(t.Labels[awsv1.LabelGeneration]); err == nil && t.Generation == 0 {
 		t.Generation = generation
 	}
-	t.Burstable = t.Burstable || t.Labels[awsv1.LabelCategory] == "t"
+	name := parseName(t.Labels[awsv1.LabelFamily])
+	if ec2Name.MatchString(t.Name) {
+		name = parseName(t.Name)
+	}
+	t.Burstable = t.Burstable || name.burstable() || t.Labels[awsv1.LabelCategory] == "t"
 	t.Metal = t.Metal || strings.HasPrefix(t.Labels[awsv1.LabelSize], "metal")
+	if t.Speed == 0 && name.category != "" {
+		t.Speed = speed(name, t.Labels[awsv1.LabelCPUManufacturer])
+	}
 }

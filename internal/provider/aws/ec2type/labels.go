@@ -10,10 +10,11 @@ import (
 	awsv1 "github.com/joinery-sh/joinery/api/aws"
 )
 
-// typeName is the name of an instance type, taken apart: m6i.large is m, 6, m6i and large.
+// typeName is the name of an instance type, taken apart: m6id.large has category m, generation 6, features id,
+// family m6id and size large.
 type typeName struct {
-	category, family, size string
-	generation             int
+	category, features, family, size string
+	generation                       int
 }
 
 // In u-6tb1 the 6 is terabytes of memory, not the generation.
@@ -23,11 +24,15 @@ func parseName(name string) typeName {
 	var n typeName
 	n.family, n.size, _ = strings.Cut(name, ".")
 	if m := familyPattern.FindStringSubmatch(n.family); m != nil {
-		n.category = m[1]
+		n.category, n.features = m[1], n.family[len(m[0]):]
 		n.generation, _ = strconv.Atoi(m[2]) // digits; zero only if absurdly long
 	}
 	return n
 }
+
+// burstable reports whether the type is of the category that runs at full speed only in bursts.
+// EC2 itself says so only of those that have CPU credits, which t1 does not.
+func (n typeName) burstable() bool { return n.category == "t" }
 
 func (n node) labels(name typeName) map[string]string {
 	labels := map[string]string{

@@ -63,13 +63,21 @@ func Describe(size Size, price Price, spec *azure.AKSNodeClassSpec, s Settings) 
 	name, _ := ParseName(size.Name)
 	t := &catalog.InstanceType{
 		Name: size.Name, Labels: labels(size, name, spec, s), Family: size.Family, Generation: name.Version,
-		Burstable: name.Family == "B", Accelerated: size.HasGPU(), Offerings: offerings(size, price, s),
+		Speed: name.Speed(), DiskPrice: size.diskPrice(spec),
+		Burstable: name.burstable(), Accelerated: size.HasGPU(), Offerings: offerings(size, price, s),
 	}
 	t.Capacity, t.Allocatable = resources(size, name, spec, s)
 	if disks := int(size.number("MaxDataDiskCount")); disks > 0 {
 		t.VolumeLimits = map[string]int{"disk.csi.azure.com": disks}
 	}
 	return t
+}
+
+// Complete sets the fields that a catalogue file may leave out, if the type has the name of a size.
+func Complete(t *catalog.InstanceType) {
+	if name, ok := ParseName(t.Name); ok {
+		t.Speed, t.Burstable = cmp.Or(t.Speed, name.Speed()), t.Burstable || name.burstable()
+	}
 }
 
 func labels(size Size, name Name, spec *azure.AKSNodeClassSpec, s Settings) map[string]string {

@@ -43,6 +43,8 @@ func (n Name) Series() string {
 	return series
 }
 
+func (n Name) burstable() bool { return n.Family == "B" }
+
 // VCPUs returns what the size takes from a quota, or zero if the name does not say.
 // In the oldest series the number is a model and not a count.
 func (n Name) VCPUs() int {

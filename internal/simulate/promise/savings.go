@@ -1,0 +1,61 @@
+package promise
+
+import (
+	"cmp"
+	"math"
+
+	v1 "github.com/joinery-sh/joinery/api/v1"
+)
+
+// bill is what some machines cost, in dollars an hour.
+type bill struct {
+	paid     float64 // for instances, disks and each node
+	weighted float64 // the same, by what each pool says that speed is worth
+	// thrifty says that some machine's pool has not asked for the most work for each dollar.
+	thrifty bool
+}
+
+// checkSaving checks that a consolidation lowers cost: both what is paid, and that amount weighted by the speed of the cores.
+// Only pools that ask for the most work for each dollar may pay more.
+func (a *Auditor) checkSaving(c *claim, mv move) {
+	before, after := a.bill(mv.Hosts, c.chosenUnder), a.bill(mv.Replacements, c.chosenUnder)
+	switch {
+	case after.paid >= before.paid && (before.thrifty || after.thrifty):
+		a.Breach(Savings, "consolidating %v into %v goes from $%.4f to $%.4f an hour", mv.Hosts, mv.Replacements, before.paid, after.paid)
+	case after.weighted >= before.weighted:
+		a.Breach(Savings, "consolidating %v into %v goes from $%.4f to $%.4f an hour, weighted by speed",
+			mv.Hosts, mv.Replacements, before.weighted, after.weighted)
+	}
+}
+
+// bill adds up some claims' machines, given the annotations of each pool.
+func (a *Auditor) bill(claims []string, pools map[string]map[string]string) (sum bill) {
+	for _, name := range claims {
+		c := a.claims[name]
+		if c == nil || a.machineOf(c.NodeClaim) == nil {
+			continue
+		}
+		m, annotations := a.machineOf(c.NodeClaim), pools[c.Labels[v1.LabelNodePool]]
+		perNode, _ := v1.ParseNodeCost(annotations[v1.AnnotationNodeCost]) // nothing, if it is unset or malformed
+		paid, speed := m.Price+m.DiskPrice+perNode, cmp.Or(m.Speed, 1)
+		sum.paid += paid
+		switch annotations[v1.AnnotationCPUSpeed] {
+		case v1.CPUSpeedWorkPerDollar:
+			sum.weighted += paid / speed
+		case v1.CPUSpeedIgnore:
+			sum.weighted, sum.thrifty = sum.weighted+paid, true
+		default: // about 1% for each 10%
+			sum.weighted, sum.thrifty = sum.weighted+paid/math.Pow(speed, 0.1), true
+		}
+	}
+	return sum
+}
+
+// poolAnnotations returns those of each pool now. They can change without a new version of the pool.
+func (a *Auditor) poolAnnotations() map[string]map[string]string {
+	all := make(map[string]map[string]string, len(a.pools))
+	for name, p := range a.pools {
+		all[name] = p.latest().Annotations
+	}
+	return all
+}
