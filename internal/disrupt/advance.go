@@ -295,10 +295,10 @@ func (v *View) Drain(p Progress) Progress {
 // Cancel returns the step that follows Prepared when the pods no longer have room.
 // A cancelled consolidation counts as failed, so that it is not begun again at once.
 func (v *View) Cancel(p Progress, why string) Progress {
+	p.lostRoom = true
 	if p.Reason == v1.ReasonUnderutilized {
 		return v.undo(p, Failed, why)
 	}
-	p.lostRoom = true
 	return v.undo(p, Cancelled, why)
 }
 

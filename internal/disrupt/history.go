@@ -38,7 +38,7 @@ type History struct {
 	departures         map[string]time.Time       // by host: when a pod last left without a drain
 	moved              map[owner][]evictionWindow // clones share the slices, so they are never changed
 	pausedUntil        map[string]time.Time       // by pool: when the pause after a failed move ends
-	lostRoom           map[string]int             // by drifted host: how often its pods have lost the room that a move had found
+	lostRoom           map[string]int             // by host: how often its pods have lost the room that a move had found
 	canaries           map[string]*v1.NodeClaim   // by pool: the last replacement that joined for such a move
 	undetachable       map[owner]detachFailure    // the owners whose pods could not get a successor first
 	prunedAt           time.Time
@@ -196,6 +196,9 @@ func (h *History) Undone(p Progress, now time.Time) {
 		switch {
 		case p.Stage == Failed:
 			h.pausedUntil[host.Pool()] = now.Add(failurePause)
+			if p.lostRoom {
+				h.lostRoom[host.Name()]++
+			}
 		case p.lostRoom:
 			if before := h.lostRoom[host.Name()]; before > 0 {
 				h.pausedUntil[host.Pool()] = now.Add(lostRoomPause << min(before-1, lostRoomDoublings))

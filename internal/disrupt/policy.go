@@ -127,7 +127,7 @@ func (po *Policy) MayReplaceInPlace(p *Pool) bool {
 	return p.OptedIn(v1.AnnotationReplaceInPlace) && (recovered || po.mode == Preview)
 }
 
-// LostRoom reports whether an earlier move of the drifted host was cancelled because its pods no longer had room.
+// LostRoom reports whether an earlier move of the host was cancelled because its pods no longer had room.
 func (po *Policy) LostRoom(h *cluster.Host) bool { return po.in.History.lostRoom[h.Name()] > 0 }
 
 // NeedsCanary reports whether the drifted host's move must launch a canary. It need not if an earlier move of

@@ -103,7 +103,7 @@ func (s *searcher) tryFullGroup(candidates []*node) (option, bool) {
 	}
 	var group []*node
 	for _, n := range candidates {
-		if len(group) < maxGroup && n.host.Pool() == name && s.available(n) {
+		if len(group) < maxGroup && n.host.Pool() == name && s.available(n) && !s.policy.LostRoom(n.host) {
 			group = append(group, n)
 		}
 	}
@@ -131,7 +131,8 @@ func (s *searcher) grow(seed *node, others []*node) option {
 			break
 		}
 		group := append(slices.Clone(best.nodes), n)
-		if !s.available(n) || !s.policy.WithinBudget(s.used, v1.ReasonUnderutilized, hostsOf(group)...) {
+		// A node whose move lost its room joins no group, so that the same move is not bought for again.
+		if !s.available(n) || s.policy.LostRoom(n.host) || !s.policy.WithinBudget(s.used, v1.ReasonUnderutilized, hostsOf(group)...) {
 			continue
 		}
 		switch o := s.consolidation(group); {
