@@ -143,7 +143,7 @@ func (ci *catalogIndex) choices(claim *v1.NodeClaim) []catalog.Choice {
 		return nil
 	}
 	var out []catalog.Choice
-	for _, t := range ci.named(selecting) {
+	for _, t := range ci.candidates(selecting) {
 		if !hasRoomFor(t.Allocatable, claim.Spec.Resources.Requests) {
 			continue
 		}
@@ -166,12 +166,16 @@ func (ci *catalogIndex) outcomes(claim *v1.NodeClaim, pricing Pricing) (choices 
 	return ci.choices(claim), false
 }
 
-// named returns the types that the requirements list by name, or else all.
-func (ci *catalogIndex) named(rs constraint.Requirements) []*catalog.InstanceType {
+// candidates returns the types that the requirements list by name, or else those whose own labels meet them.
+func (ci *catalogIndex) candidates(rs constraint.Requirements) []*catalog.InstanceType {
 	r, _ := rs.Get(corev1.LabelInstanceTypeStable)
 	names, listed := r.Values()
 	if !listed {
-		return ci.InstanceTypes
+		var types []*catalog.InstanceType
+		for _, i := range ci.typesMeeting(slices.DeleteFunc(slices.Clone(rs), func(r constraint.Requirement) bool { return !ci.ofType(r.Key) })) {
+			types = append(types, ci.InstanceTypes[i])
+		}
+		return types
 	}
 	types := make([]*catalog.InstanceType, 0, len(names))
 	for _, name := range names {

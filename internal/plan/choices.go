@@ -19,6 +19,10 @@ import (
 // Choices returns what a claim may be launched as now, best first: the planned offering, and then by weighted cost.
 // Ties go to spot, to the pool's emptiest zone and to newer generations.
 func Choices(s *cluster.Snapshot, claim *v1.NodeClaim) []catalog.Choice {
+	return choicesOf(s, claim, indexCatalog)
+}
+
+func choicesOf(s *cluster.Snapshot, claim *v1.NodeClaim, indexOf func(*catalog.Catalog) *catalogIndex) []catalog.Choice {
 	c := supply.CatalogOfClaim(s, claim)
 	if c == nil {
 		return nil
@@ -29,7 +33,7 @@ func Choices(s *cluster.Snapshot, claim *v1.NodeClaim) []catalog.Choice {
 			load[zoneOf(h)]++
 		}
 	}
-	return indexCatalog(c).ranked(claim, pricingOfClaim(s, claim), load)
+	return indexOf(c).ranked(claim, pricingOfClaim(s, claim), load)
 }
 
 // ranked is Choices, given how many of the pool's nodes each zone has.

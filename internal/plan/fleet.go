@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "github.com/joinery-sh/joinery/api/v1"
+	"github.com/joinery-sh/joinery/internal/catalog"
 	"github.com/joinery-sh/joinery/internal/cluster"
 	"github.com/joinery-sh/joinery/internal/plan/supply"
 )
@@ -25,12 +26,20 @@ type Fleet struct {
 	p       *planner
 	waits   map[*cluster.Pod]bool
 	journal []func()
-	probe   *run // the counts for the last pod that Fits was asked about, until something changes
+	// probes are what Fits has worked out for each podType. Those that count other pods hold only until something changes.
+	probes, countingProbes map[*podType]probe
+}
+
+// probe is a run that places nothing, with the required rules of its one pod.
+type probe struct {
+	run         *run
+	group       *podGroup
+	constraints *constraints
 }
 
 // NewFleet compiles a snapshot. Only its pending and movable pods may be asked about.
 func NewFleet(s *cluster.Snapshot, opts Options) *Fleet {
-	f := &Fleet{waits: map[*cluster.Pod]bool{}}
+	f := &Fleet{waits: map[*cluster.Pod]bool{}, probes: map[*podType]probe{}, countingProbes: map[*podType]probe{}}
 	subjects, _ := subjectsOf(DemandOf(s))
 	for _, pod := range subjects {
 		f.waits[pod] = true
@@ -53,25 +62,37 @@ func (f *Fleet) Undo(m Mark) {
 	for _, undo := range slices.Backward(f.journal[m:]) {
 		undo()
 	}
-	f.journal, f.probe = f.journal[:m], nil
+	f.journal = f.journal[:m]
+	clear(f.countingProbes)
 }
 
-func (f *Fleet) changed(undo func()) { f.journal, f.probe = append(f.journal, undo), nil }
+func (f *Fleet) changed(undo func()) {
+	f.journal = append(f.journal, undo)
+	clear(f.countingProbes)
+}
 
 // Plan puts pods on the hosts that open admits, or on any if it is nil, and buys nodes for the rest.
 // It changes nothing, and gives no lower bound. Waiting pods go where the function Plan would seat them.
 func (f *Fleet) Plan(pods []*cluster.Pod, open func(*cluster.Host) bool) Result {
-	return f.ask(request{}, pods, open)
+	return f.ask(request{steps: whatIfStepsFor(pods)}, pods, open)
 }
 
 // PlanPriced is Plan, but buys nothing whose price is unknown.
 func (f *Fleet) PlanPriced(pods []*cluster.Pod, open func(*cluster.Host) bool) Result {
+	return f.ask(request{pricedOnly: true, steps: whatIfStepsFor(pods)}, pods, open)
+}
+
+// PlanRough is PlanPriced with the packer's first answer, which comes much sooner and may cost a little more.
+func (f *Fleet) PlanRough(pods []*cluster.Pod, open func(*cluster.Host) bool) Result {
 	return f.ask(request{pricedOnly: true}, pods, open)
+}
+
+func whatIfStepsFor(pods []*cluster.Pod) int {
+	return min(whatIfSteps+whatIfStepsPerPod*len(pods), mostSteps)
 }
 
 func (f *Fleet) ask(req request, pods []*cluster.Pod, open func(*cluster.Host) bool) Result {
 	req.demand = appendDemand(nil, pods)
-	req.steps = min(whatIfSteps+whatIfStepsPerPod*len(pods), mostSteps)
 	req.seated = len(f.waits) > 0 && slices.ContainsFunc(pods, func(pod *cluster.Pod) bool { return f.waits[pod] })
 	if open != nil {
 		defer f.p.admitOnly(open)()
@@ -166,17 +187,40 @@ func (f *Fleet) Fits(pod *cluster.Pod, h *cluster.Host) bool {
 	if n == nil || !n.open {
 		return false
 	}
-	if f.probe == nil || f.probe.groups[0].sample != pod {
-		f.probe = f.p.newRun(request{demand: appendDemand(nil, []*cluster.Pod{pod}), noLaunches: true})
+	pt := f.p.podTypeOf(pod)
+	if !pt.size.Fits(n.free) {
+		return false
 	}
-	r := f.probe
-	g := r.groups[0]
-	cs := r.required(g)
-	if r.room(n, g, cs, 1) == 0 {
+	pr := f.probeFor(pod, pt)
+	r, cs := pr.run, pr.constraints
+	if r.room(n, pr.group, cs, 1) == 0 {
 		return false
 	}
 	_, ok := cs.checkDomains(location{node: n})
 	return ok && r.meetsHostAffinity(&r.emptyLoad, n, cs)
+}
+
+func (f *Fleet) probeFor(pod *cluster.Pod, pt *podType) probe {
+	if pr, known := f.probes[pt]; known {
+		return pr
+	}
+	if pr, known := f.countingProbes[pt]; known {
+		return pr
+	}
+	r := f.p.newRun(request{demand: []Demand{{Shape: pod.Shape, Count: 1, Pods: []*cluster.Pod{pod}}}, noLaunches: true})
+	cs := r.required(r.groups[0])
+	pr := probe{r, r.groups[0], cs}
+	if len(cs.checks)+len(cs.caps)+len(cs.hostAffinities) == 0 {
+		f.probes[pt] = pr
+	} else {
+		f.countingProbes[pt] = pr
+	}
+	return pr
+}
+
+// Choices is the function Choices for the fleet's snapshot, with the catalogue indexed already.
+func (f *Fleet) Choices(claim *v1.NodeClaim) []catalog.Choice {
+	return choicesOf(f.p.s, claim, f.p.offers.catalogIndexOf)
 }
 
 // Place puts a pod on a host of the fleet, whether or not it fits.

@@ -46,8 +46,10 @@ func TestWhatIfsHold(t *testing.T) {
 
 			after := *s
 			after.Hosts, after.Pending = slices.Delete(slices.Clone(s.Hosts), i, i+1), h.Pods
-			if err := pt.Check(&after, result); err != nil {
-				t.Fatalf("without %s: %v\n%s", h.Name(), err, outline(result))
+			for _, answer := range []plan.Result{result, f.PlanRough(h.Pods, nil)} {
+				if err := pt.Check(&after, answer); err != nil {
+					t.Fatalf("without %s: %v\n%s", h.Name(), err, outline(answer))
+				}
 			}
 			for _, l := range result.Launches {
 				opened := f.Open(l)
@@ -60,6 +62,40 @@ func TestWhatIfsHold(t *testing.T) {
 			equal(t, "the answer after an undo", outline(f.Plan(h.Pods, nil)), outline(result))
 			f.Undo(mark)
 		}
+	})
+}
+
+func TestFitsDoesNotDependOnEarlierQuestions(t *testing.T) {
+	eachCluster(t, func(t *testing.T, seed uint64, c *pt.Cluster) {
+		if seed%3 != 0 {
+			return
+		}
+		s := carriedOut(c)
+		if len(s.Hosts) < 2 {
+			return
+		}
+		hosts := s.Hosts[:min(len(s.Hosts), 8)]
+		answers := func(f *plan.Fleet) (fits []bool) {
+			for _, from := range hosts {
+				for _, pod := range from.Pods {
+					for _, to := range hosts {
+						fits = append(fits, pod.Movable() && f.Fits(pod, to))
+					}
+				}
+			}
+			return fits
+		}
+		asked, fresh := plan.NewFleet(s, plan.Options{}), plan.NewFleet(s, plan.Options{})
+		start, before := asked.Mark(), answers(asked)
+		for _, f := range []*plan.Fleet{asked, fresh} {
+			f.Remove(hosts[0])
+			if i := slices.IndexFunc(hosts[0].Pods, (*cluster.Pod).Movable); i >= 0 {
+				f.Place(hosts[0].Pods[i], hosts[1])
+			}
+		}
+		equal(t, "the answers after a move", answers(asked), answers(fresh))
+		asked.Undo(start)
+		equal(t, "the answers after an undo", answers(asked), before)
 	})
 }
 

@@ -38,6 +38,7 @@ type shapeInPool struct {
 // It only picks out the nodes that are worth asking the planner about, so it prefers to guess too low.
 type estimator struct {
 	snapshot  *cluster.Snapshot
+	fleet     *plan.Fleet
 	size      func(*cluster.Pod) size
 	templates map[string]plan.Template // by pool
 
@@ -49,7 +50,7 @@ type estimator struct {
 
 func newEstimator(m *model) *estimator {
 	e := &estimator{
-		snapshot: m.snapshot, size: m.size, templates: map[string]plan.Template{},
+		snapshot: m.snapshot, fleet: m.fleet, size: m.size, templates: map[string]plan.Template{},
 		byShape: map[shapeInPool]*priceBound{}, byNeeds: map[string]*priceBound{}, offers: map[string][]catalog.Choice{},
 	}
 	for _, pool := range m.snapshot.Pools {
@@ -111,7 +112,7 @@ func (e *estimator) offersFor(pools []*v1.NodePool, terms constraint.Terms, devi
 			for _, name := range devices {
 				claim.Spec.Resources.Requests[name] = *resource.NewQuantity(1, resource.DecimalSI)
 			}
-			choices = plan.Choices(e.snapshot, claim)
+			choices = e.fleet.Choices(claim)
 			e.offers[key] = choices
 		}
 		offers = append(offers, e.templates[p.Name].Matching(terms, choices)...)
