@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"reflect"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -36,7 +37,7 @@ type listing struct {
 	orphaned  map[string]time.Time          // since when a machine has had neither a claim nor a Ready Node
 }
 
-// listed returns a claim's instance as last listed, or nil.
+// listed returns a claim's instance as last listed, or nil. The pointer stays the same until the instance changes.
 func (inv *inventoryController) listed(claim *v1.NodeClaim) *provider.Instance {
 	return inv.listing.instances[cluster.MachineID(claim.Status.ProviderID)]
 }
@@ -59,11 +60,16 @@ func (inv *inventoryController) reconcileInventory() {
 }
 
 func (inv *inventoryController) compareListing(instances []provider.Instance) {
+	before := inv.listing.instances
 	inv.listing.instances = make(map[string]*provider.Instance, len(instances))
 	machines := make([]inventory.Machine, len(instances))
 	for i := range instances {
-		instance := &instances[i]
-		inv.listing.instances[cluster.MachineID(instance.ProviderID)] = instance
+		id := cluster.MachineID(instances[i].ProviderID)
+		instance := before[id]
+		if !reflect.DeepEqual(instance, &instances[i]) {
+			instance = new(instances[i]) // a copy, which does not keep the whole listing in memory
+		}
+		inv.listing.instances[id] = instance
 		machines[i] = inventory.Machine{ProviderID: instance.ProviderID, ClaimName: instance.ClaimName, NodePool: instance.NodePool}
 	}
 	s := inv.snapshot()
