@@ -55,6 +55,8 @@ func PreviewTakeover(in Input) Takeover {
 			{v1.AnnotationGracefulExpiry, "deletes expired nodes at once, whatever the budgets"},
 			{v1.AnnotationTimeZone, "reads the budgets' schedules in UTC"},
 			{v1.AnnotationMinSaving, "consolidates for any saving"},
+			{v1.AnnotationCPUSpeed, "buys by price alone"},
+			{v1.AnnotationNodeCost, "counts only the price of instances"},
 			{v1.AnnotationReplaceInPlace, "leaves a drifted node whose replacement has no room"},
 		} {
 			if p.Annotations[ignored[0]] != "" {

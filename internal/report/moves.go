@@ -64,31 +64,35 @@ func NewFleet(s *cluster.Snapshot, f search.Forecast) *Fleet {
 		Moves: []Move{}, NeedOptIn: append([]string{}, f.NeedOptIn...),
 	}
 	today := slices.DeleteFunc(slices.Clone(s.Hosts), func(h *cluster.Host) bool { return h.Claim == nil || !h.Launched() || h.Leaving() })
-	reachable := costOf(s, today, nil)
+	reachable := costOf(s, today)
 	fleet.Extras = newExtras(reachable)
 	for _, m := range f.Moves {
-		move := newMove(m)
-		if !m.InPlace { // otherwise the replacement is not chosen yet, and is taken to be like the node
-			before, after := costOf(s, m.Hosts, nil), costOf(s, nil, m.Launches)
-			move.HourlyExtraSaving = rounded(before.Disk + before.PerNode - after.Disk - after.PerNode)
-			reachable = reachable.Minus(before).Plus(after)
-		}
-		fleet.Moves = append(fleet.Moves, move)
+		reachable = reachable.Minus(fallInCost(s, m))
+		fleet.Moves = append(fleet.Moves, newMove(s, m))
 		fleet.Evictions += m.Evictions
 	}
 	fleet.ReachableExtras = newExtras(reachable)
 	return fleet
 }
 
-func costOf(s *cluster.Snapshot, hosts []*cluster.Host, launches []plan.Launch) (sum plan.Cost) {
+func costOf(s *cluster.Snapshot, hosts []*cluster.Host) (sum plan.Cost) {
 	for _, h := range hosts {
 		cost, _ := plan.HostCost(s, h) // the caveats name the prices that are not known
 		sum = sum.Plus(cost)
 	}
-	for _, l := range launches {
-		sum = sum.Plus(l.Cost())
-	}
 	return sum
+}
+
+// fallInCost is what a move takes away, less what it adds.
+func fallInCost(s *cluster.Snapshot, m disrupt.Move) plan.Cost {
+	if m.InPlace { // the replacement is not chosen yet, and is taken to be like the node
+		return plan.Cost{}
+	}
+	fall := costOf(s, m.Hosts)
+	for _, l := range m.Launches {
+		fall = fall.Minus(l.Cost())
+	}
+	return fall
 }
 
 // NewSameGeneration describes the forecast for a catalogue without the generations before this one.
@@ -96,8 +100,10 @@ func NewSameGeneration(generation int, f search.Forecast) *SameGeneration {
 	return &SameGeneration{generation, rounded(f.Reachable)}
 }
 
-func newMove(m disrupt.Move) Move {
+func newMove(s *cluster.Snapshot, m disrupt.Move) Move {
 	out := Move{Reason: m.Reason, Launch: []Launch{}, InPlace: m.InPlace, HourlySaving: rounded(m.Before - m.After), Evictions: m.Evictions}
+	fall := fallInCost(s, m)
+	out.HourlyExtraSaving = rounded(fall.Disk + fall.PerNode)
 	for _, h := range m.Hosts {
 		out.Remove = append(out.Remove, Removed{nodeName(h), instanceType(h)})
 	}

@@ -70,7 +70,7 @@ func NewWhyNode(s *cluster.Snapshot, h *cluster.Host, e search.Explanation, cave
 	}
 	w.assumePrice(bought)
 	if e.Move != nil {
-		w.Move = new(newMove(*e.Move))
+		w.Move = new(newMove(s, *e.Move))
 		for _, l := range e.Move.Launches {
 			w.assumePrice(l.Choice)
 		}

@@ -11,8 +11,8 @@ import (
 type bill struct {
 	paid     float64 // for instances, disks and each node
 	weighted float64 // the same, by what each pool says that speed is worth
-	// thrifty says that some machine's pool has not asked for the most work for each dollar.
-	thrifty bool
+	// mustFall says that paid must fall, because some machine's pool has not asked for the most work for each dollar.
+	mustFall bool
 }
 
 // checkSaving checks that a consolidation lowers cost: both what is paid, and that amount weighted by the speed of the cores.
@@ -20,7 +20,7 @@ type bill struct {
 func (a *Auditor) checkSaving(c *claim, mv move) {
 	before, after := a.bill(mv.Hosts, c.chosenUnder), a.bill(mv.Replacements, c.chosenUnder)
 	switch {
-	case after.paid >= before.paid && (before.thrifty || after.thrifty):
+	case after.paid >= before.paid && (before.mustFall || after.mustFall):
 		a.Breach(Savings, "consolidating %v into %v goes from $%.4f to $%.4f an hour", mv.Hosts, mv.Replacements, before.paid, after.paid)
 	case after.weighted >= before.weighted:
 		a.Breach(Savings, "consolidating %v into %v goes from $%.4f to $%.4f an hour, weighted by speed",
@@ -43,9 +43,9 @@ func (a *Auditor) bill(claims []string, pools map[string]map[string]string) (sum
 		case v1.CPUSpeedWorkPerDollar:
 			sum.weighted += paid / speed
 		case v1.CPUSpeedIgnore:
-			sum.weighted, sum.thrifty = sum.weighted+paid, true
+			sum.weighted, sum.mustFall = sum.weighted+paid, true
 		default: // about 1% for each 10%
-			sum.weighted, sum.thrifty = sum.weighted+paid/math.Pow(speed, 0.1), true
+			sum.weighted, sum.mustFall = sum.weighted+paid/math.Pow(speed, 0.1), true
 		}
 	}
 	return sum

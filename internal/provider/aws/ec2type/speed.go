@@ -26,7 +26,8 @@ var processors = []processor{
 	{"Haswell and Broadwell", "intel", 0, 0.55, "m4 r4 d2 f1 g3 g3s h1 i3 p2 p3 x1 x1e"},
 	{"Haswell at 2.9 GHz", "intel", 0, 0.75, "c4"},
 	{"Broadwell, whole cores", "intel", 0, 0.8, "t2"},
-	{"Skylake and Cascade Lake", "intel", 0, 0.7, "m5 m5d m5dn m5n r5 r5b r5d r5dn r5n t3 d3 d3en g4dn i3en p3dn vt1 u-3tb1 u-6tb1 u-9tb1 u-12tb1 u-18tb1 u-24tb1"},
+	{"Skylake and Cascade Lake", "intel", 0, 0.7, "m5 m5d m5dn m5n r5 r5b r5d r5dn r5n t3 d3 d3en g4dn i3en p3dn vt1 " +
+		"u-3tb1 u-6tb1 u-9tb1 u-12tb1 u-18tb1 u-24tb1"},
 	{"Skylake and Cascade Lake at 3 GHz", "intel", 0, 0.75, "c5 c5d c5n inf1 dl1 dl2q p4d p4de"},
 	{"Skylake at 3.4 GHz", "intel", 0, 0.85, "z1d"},
 	{"Cascade Lake at 3.8 GHz", "intel", 0, 1, "m5zn x2iezn"},
