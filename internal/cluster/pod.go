@@ -46,6 +46,9 @@ func (p *Pod) OwnedBy(kind string) bool {
 
 // TiedToNode reports whether the pod exists because its node does: a DaemonSet's pod or a mirror pod.
 func (p *Pod) TiedToNode() bool {
+	if p.Shape != nil { // pods share it, so reading it is much quicker
+		return p.Shape.tiedToNode
+	}
 	return p.OwnedBy("DaemonSet") || p.OwnedBy("Node")
 }
 

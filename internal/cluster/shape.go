@@ -28,6 +28,8 @@ type Shape struct {
 	Rules   *Rules
 	// DaemonSet is the name of the one that owns the pod, if any.
 	DaemonSet string
+	// tiedToNode is set for a DaemonSet's pods and for mirror pods.
+	tiedToNode bool
 
 	key   string
 	users int
@@ -121,17 +123,21 @@ func (t *shapes) acquire(pod *corev1.Pod) *Shape {
 		t.text(string(a.Name))
 		t.number(a.Value)
 	}
-	daemonSet := ""
+	daemonSet, tied := "", false
 	for i := range pod.OwnerReferences {
-		if owner := &pod.OwnerReferences[i]; owner.Kind == "DaemonSet" {
-			daemonSet = owner.Name
+		switch owner := &pod.OwnerReferences[i]; owner.Kind {
+		case "DaemonSet":
+			daemonSet, tied = owner.Name, true
 			t.text("", daemonSet)
+		case "Node":
+			tied = true
+			t.text("", "", owner.Kind)
 		}
 	}
 	shape := t.byKey[string(t.key)]
 	if shape == nil {
 		shape = t.newShape(pod, rules)
-		shape.DaemonSet = daemonSet
+		shape.DaemonSet, shape.tiedToNode = daemonSet, tied
 		t.byKey[shape.key] = shape
 		rules.users++
 	}

@@ -22,17 +22,18 @@ func TestWhatChangesAShape(t *testing.T) {
 		change func(*corev1.Pod)
 		same   bool
 	}{
-		"its name and node": {func(p *corev1.Pod) { p.Name, p.Spec.NodeName = "b", "n" }, true},
-		"its index":         {func(p *corev1.Pod) { p.Labels[appsv1.PodIndexLabel] = "3" }, true},
-		"a spelling":        {func(p *corev1.Pod) { p.Spec.Containers[0].Resources.Requests["cpu"] = resource.MustParse("1000m") }, true},
-		"running":           {func(p *corev1.Pod) { p.Status.ContainerStatuses = []corev1.ContainerStatus{{Name: "main"}} }, true},
-		"a request":         {func(p *corev1.Pod) { p.Spec.Containers[0].Resources.Requests["cpu"] = resource.MustParse("2") }, false},
-		"a label":           {func(p *corev1.Pod) { p.Labels["tier"] = "db" }, false},
-		"its namespace":     {func(p *corev1.Pod) { p.Namespace = "other" }, false},
-		"a selector":        {func(p *corev1.Pod) { p.Spec.NodeSelector = map[string]string{"a": "b"} }, false},
-		"a toleration":      {func(p *corev1.Pod) { p.Spec.Tolerations = make([]corev1.Toleration, 1) }, false},
-		"a spread":          {func(p *corev1.Pod) { p.Spec.TopologySpreadConstraints = make([]corev1.TopologySpreadConstraint, 1) }, false},
-		"an affinity":       {func(p *corev1.Pod) { p.Spec.Affinity = &corev1.Affinity{PodAffinity: &corev1.PodAffinity{}} }, false},
+		"its name and node":  {func(p *corev1.Pod) { p.Name, p.Spec.NodeName = "b", "n" }, true},
+		"its index":          {func(p *corev1.Pod) { p.Labels[appsv1.PodIndexLabel] = "3" }, true},
+		"a spelling":         {func(p *corev1.Pod) { p.Spec.Containers[0].Resources.Requests["cpu"] = resource.MustParse("1000m") }, true},
+		"running":            {func(p *corev1.Pod) { p.Status.ContainerStatuses = []corev1.ContainerStatus{{Name: "main"}} }, true},
+		"a request":          {func(p *corev1.Pod) { p.Spec.Containers[0].Resources.Requests["cpu"] = resource.MustParse("2") }, false},
+		"a label":            {func(p *corev1.Pod) { p.Labels["tier"] = "db" }, false},
+		"its namespace":      {func(p *corev1.Pod) { p.Namespace = "other" }, false},
+		"being a mirror pod": {func(p *corev1.Pod) { p.OwnerReferences = []metav1.OwnerReference{{Kind: "Node"}} }, false},
+		"a selector":         {func(p *corev1.Pod) { p.Spec.NodeSelector = map[string]string{"a": "b"} }, false},
+		"a toleration":       {func(p *corev1.Pod) { p.Spec.Tolerations = make([]corev1.Toleration, 1) }, false},
+		"a spread":           {func(p *corev1.Pod) { p.Spec.TopologySpreadConstraints = make([]corev1.TopologySpreadConstraint, 1) }, false},
+		"an affinity":        {func(p *corev1.Pod) { p.Spec.Affinity = &corev1.Affinity{PodAffinity: &corev1.PodAffinity{}} }, false},
 		"a port on the host's network": {func(p *corev1.Pod) {
 			p.Spec.HostNetwork, p.Spec.Containers[0].Ports = true, []corev1.ContainerPort{{ContainerPort: 80}}
 		}, false},

@@ -89,6 +89,9 @@ func NeverAllows(spec *policyv1.PodDisruptionBudgetSpec, replicas int) bool {
 	return spec.MinAvailable.String() == "100%" || err == nil && replicas > 0 && required >= replicas
 }
 
+// Selects reports whether any budget has a say in the pod's eviction.
+func (r *Rules) Selects(p *cluster.Pod) bool { return len(r.pdbs) > 0 && len(r.selecting(p)) > 0 }
+
 // Refuses returns the first refusal that evicting all of the pods now would meet.
 func (r *Rules) Refuses(pods ...*cluster.Pod) (Refusal, bool) {
 	if len(r.pdbs) == 0 {

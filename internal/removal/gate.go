@@ -108,7 +108,7 @@ func (g *Gate) PodProtections(h *cluster.Host) iter.Seq[Obstacle] {
 			}) {
 				return
 			}
-			if !Drained(p) {
+			if !g.rules.Selects(p) || !Drained(p) {
 				continue
 			}
 			refusal, refused := g.rules.Refuses(p)

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "github.com/joinery-sh/joinery/api/v1"
@@ -43,13 +44,19 @@ func EvictedFirst(p *cluster.Pod) bool { return removal.Drained(p) && wave(p) ==
 // EvictionOrder returns the pods largest first, so that their successors choose nodes while there is most room.
 func EvictionOrder(pods []*cluster.Pod) []*cluster.Pod {
 	const bytesPerCore = 8 << 30 // about what a core's price buys of memory
-	bulk := make(map[*cluster.Shape]float64, len(pods))
-	for _, p := range pods {
-		requests := p.Shape.Requests
-		bulk[p.Shape] = requests.Cpu().AsApproximateFloat64() + requests.Memory().AsApproximateFloat64()/bytesPerCore
+	bulk := func(p *cluster.Pod) (sum float64) {
+		for _, a := range p.Shape.Amounts {
+			switch a.Name {
+			case corev1.ResourceCPU:
+				sum += float64(a.Value) / 1000
+			case corev1.ResourceMemory:
+				sum += float64(a.Value) / bytesPerCore
+			}
+		}
+		return sum
 	}
 	ordered := slices.Clone(pods)
-	slices.SortStableFunc(ordered, func(a, b *cluster.Pod) int { return cmp.Compare(bulk[b.Shape], bulk[a.Shape]) })
+	slices.SortStableFunc(ordered, func(a, b *cluster.Pod) int { return cmp.Compare(bulk(b), bulk(a)) })
 	return ordered
 }
 
