@@ -140,6 +140,13 @@ func superseded(err error) bool { return apierrors.IsNotFound(err) || apierrors.
 
 // differences reports whether two versions of an object differ outside their status, and in it.
 func differences(from, to cluster.Object) (rest, status bool) {
+	before, isClaim := from.(*v1.NodeClaim)
+	if after, ok := to.(*v1.NodeClaim); isClaim && ok { // most writes are to claims, which compare themselves quickly
+		halfway := *after
+		halfway.Status = before.Status
+		rest = !halfway.Equal(before)
+		return rest, !(&v1.NodeClaim{Status: before.Status}).Equal(&v1.NodeClaim{Status: after.Status})
+	}
 	a, b := reflect.ValueOf(from).Elem(), reflect.ValueOf(to).Elem()
 	for i := range a.NumField() {
 		x, y := a.Field(i).Addr().Interface(), b.Field(i).Addr().Interface()

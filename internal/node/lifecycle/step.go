@@ -148,8 +148,11 @@ func (in Input) advance() Step {
 
 func (in Input) now() time.Time { return in.Snapshot.Now }
 
-// edit returns a copy of the claim to change and save.
-func (in Input) edit() *v1.NodeClaim { return in.Host.Claim.DeepCopy() }
+// edit returns a copy of the claim to change and save. It shares the spec, which the API server lets nobody change.
+func (in Input) edit() *v1.NodeClaim {
+	old := in.Host.Claim
+	return &v1.NodeClaim{TypeMeta: old.TypeMeta, ObjectMeta: *old.ObjectMeta.DeepCopy(), Spec: old.Spec, Status: *old.Status.DeepCopy()}
+}
 
 func (in Input) set(claim *v1.NodeClaim, kind string, status metav1.ConditionStatus, reason, message string) {
 	cluster.SetCondition(&claim.Status.Conditions, metav1.Condition{

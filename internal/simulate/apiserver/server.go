@@ -203,8 +203,9 @@ func (s *Server) PatchStatus(from, to cluster.Object) (cluster.Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	next := Shallow(stored)
-	CopyStatus(next, cluster.Copy(to))
+	next, status := Shallow(stored), reflect.New(reflect.TypeOf(to).Elem()).Interface().(cluster.Object)
+	CopyStatus(status, to)
+	CopyStatus(next, cluster.Copy(status))
 	if err := validate(stored, next); err != nil {
 		return nil, err
 	}
@@ -290,5 +291,6 @@ func field(obj cluster.Object, name string) reflect.Value {
 }
 
 func equal(a, b reflect.Value) bool {
-	return equality.Semantic.DeepEqual(a.Addr().Interface(), b.Addr().Interface())
+	x, y := a.Addr().Interface(), b.Addr().Interface()
+	return reflect.DeepEqual(x, y) || equality.Semantic.DeepEqual(x, y) // the first is much quicker
 }
