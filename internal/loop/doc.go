@@ -30,6 +30,8 @@
 //   - What a task computed is checked against the present state before it is acted on.
 //   - A new claim is in every snapshot from the moment that it is named, so its pods are not planned twice.
 //   - Code that waits for a time asks due, which also sets the timer. Nothing polls to find out that time has passed.
+//   - A step follows every event, so it must be cheap. Work for each host goes over unsettledHosts, or skips the hosts
+//     that have not changed. Work for each pod belongs in a pass, which is paced.
 //   - Losing all of the loop's memory is safe. What must last is on Kubernetes objects and cloud tags.
 //
 // # An example

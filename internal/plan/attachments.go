@@ -22,10 +22,16 @@ type attachment struct {
 // roomOf is the room on an empty node of a type. Its attachment limits are the catalogue's,
 // or what nodes of the type report if that is lower.
 func (p *planner) roomOf(t *catalog.InstanceType) pack.Size {
-	if len(p.dims.drivers) == 0 {
-		return p.dims.ofNode(t.Allocatable, nil)
+	return p.roomWith(t, amountsOf(t.Allocatable))
+}
+
+// roomWith is roomOf, given the type's allocatable resources as amounts.
+func (p *planner) roomWith(t *catalog.InstanceType, allocatable []cluster.Amount) pack.Size {
+	size := p.dims.ofAmounts(allocatable)
+	if len(p.dims.drivers) > 0 {
+		p.dims.setAttachLimits(size, p.s.AttachLimits[t.Name].Lowered(t.VolumeLimits))
 	}
-	return p.dims.ofNode(t.Allocatable, p.s.AttachLimits[t.Name].Lowered(t.VolumeLimits))
+	return size
 }
 
 // attachLimits are the node's own, or else those of its type.

@@ -9,6 +9,7 @@ import (
 
 	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/catalog"
+	"github.com/joinery-sh/joinery/internal/cluster"
 	"github.com/joinery-sh/joinery/internal/constraint"
 )
 
@@ -17,11 +18,12 @@ type catalogIndex struct {
 	*catalog.Catalog
 	byName  map[string]*catalog.InstanceType
 	special []int // into InstanceTypes
-	// choicesByType returns the offerings of each of InstanceTypes.
-	choicesByType func() [][]catalog.Choice
+	// allocatable returns the allocatable resources of each type.
+	allocatable func() map[*catalog.InstanceType][]cluster.Amount
 
-	mu     sync.Mutex
-	labels map[string]*catalogLabel
+	mu      sync.Mutex
+	labels  map[string]*catalogLabel
+	allowed map[listingsKey][]listing
 }
 
 // catalogLabel is what a catalogue says of one label.
@@ -34,20 +36,20 @@ type catalogLabel struct {
 }
 
 func indexCatalog(c *catalog.Catalog) *catalogIndex {
-	ci := &catalogIndex{Catalog: c, byName: make(map[string]*catalog.InstanceType, len(c.InstanceTypes)), labels: map[string]*catalogLabel{}}
+	ci := &catalogIndex{
+		Catalog: c, byName: make(map[string]*catalog.InstanceType, len(c.InstanceTypes)),
+		labels: map[string]*catalogLabel{}, allowed: map[listingsKey][]listing{},
+	}
 	for i, t := range c.InstanceTypes {
 		ci.byName[t.Name] = t
 		if special(t) {
 			ci.special = append(ci.special, i)
 		}
 	}
-	ci.choicesByType = sync.OnceValue(func() [][]catalog.Choice {
-		byType := make([][]catalog.Choice, len(c.InstanceTypes))
-		for i, t := range c.InstanceTypes {
-			byType[i] = make([]catalog.Choice, len(t.Offerings))
-			for j, o := range t.Offerings {
-				byType[i][j] = catalog.Choice{Type: t, Offering: o}
-			}
+	ci.allocatable = sync.OnceValue(func() map[*catalog.InstanceType][]cluster.Amount {
+		byType := make(map[*catalog.InstanceType][]cluster.Amount, len(c.InstanceTypes))
+		for _, t := range c.InstanceTypes {
+			byType[t] = amountsOf(t.Allocatable)
 		}
 		return byType
 	})
@@ -91,6 +93,18 @@ func (ci *catalogIndex) ofType(key string) bool {
 // defines reports whether what is bought decides a label. Any other label is the pool's to set.
 func (ci *catalogIndex) defines(key string) bool {
 	return key != v1.LabelNodePool && ci.label(key).defined
+}
+
+// byScope divides requirements into those on labels that are ofType, and the rest.
+func (ci *catalogIndex) byScope(rs constraint.Requirements) (ofType, ofOffering constraint.Requirements) {
+	for _, r := range rs {
+		if ci.ofType(r.Key) {
+			ofType = append(ofType, r)
+		} else {
+			ofOffering = append(ofOffering, r)
+		}
+	}
+	return ofType, ofOffering
 }
 
 // typesMeeting returns, as indexes into InstanceTypes, the types that meet requirements on labels that are ofType.
@@ -172,7 +186,8 @@ func (ci *catalogIndex) candidates(rs constraint.Requirements) []*catalog.Instan
 	names, listed := r.Values()
 	if !listed {
 		var types []*catalog.InstanceType
-		for _, i := range ci.typesMeeting(slices.DeleteFunc(slices.Clone(rs), func(r constraint.Requirement) bool { return !ci.ofType(r.Key) })) {
+		ofType, _ := ci.byScope(rs)
+		for _, i := range ci.typesMeeting(ofType) {
 			types = append(types, ci.InstanceTypes[i])
 		}
 		return types

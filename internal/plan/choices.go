@@ -49,22 +49,7 @@ func (ci *catalogIndex) ranked(claim *v1.NodeClaim, pricing Pricing, load map[st
 			choices = slices.DeleteFunc(choices, unwanted)
 		}
 	}
-	speedFactors := map[*catalog.InstanceType]float64{}
-	for _, c := range choices {
-		if speedFactors[c.Type] == 0 {
-			speedFactors[c.Type] = pricing.speedFactor(c.Type)
-		}
-	}
-	slices.SortFunc(choices, func(a, b catalog.Choice) int {
-		if c := cmp.Compare(pricing.weigh(&a, speedFactors[a.Type]), pricing.weigh(&b, speedFactors[b.Type])); c != 0 {
-			return c
-		}
-		return cmp.Or(
-			compareCapacityTypes(&a, &b),
-			cmp.Compare(load[a.Offering.Zone]+zonePenalty(a.Offering.Zone), load[b.Offering.Zone]+zonePenalty(b.Offering.Zone)),
-			compareChoices(&a, &b),
-		)
-	})
+	choices = byRank(choices, pricing, load)
 	planned := catalog.ParseOfferingID(claim.Annotations[v1.AnnotationPlannedOffering])
 	if i := slices.IndexFunc(choices, func(c catalog.Choice) bool { return c.ID() == planned }); i > 0 {
 		first := choices[i]
@@ -72,6 +57,34 @@ func (ci *catalogIndex) ranked(claim *v1.NodeClaim, pricing Pricing, load map[st
 		choices[0] = first
 	}
 	return choices
+}
+
+// byRank returns the choices by weighted cost, with ties broken as Choices says.
+func byRank(choices []catalog.Choice, pricing Pricing, load map[string]int) []catalog.Choice {
+	type entry struct {
+		*catalog.Choice
+		cost float64
+		load int
+	}
+	entries, speedFactor := make([]entry, len(choices)), 0.0
+	for i := range choices {
+		c := &choices[i]
+		if i == 0 || c.Type != choices[i-1].Type {
+			speedFactor = pricing.speedFactor(c.Type)
+		}
+		entries[i] = entry{c, pricing.weigh(c, speedFactor), load[c.Offering.Zone] + zonePenalty(c.Offering.Zone)}
+	}
+	slices.SortFunc(entries, func(a, b entry) int {
+		if a.cost != b.cost {
+			return cmp.Compare(a.cost, b.cost)
+		}
+		return cmp.Or(compareCapacityTypes(a.Choice, b.Choice), cmp.Compare(a.load, b.load), compareChoices(a.Choice, b.Choice))
+	})
+	sorted := slices.Grow([]catalog.Choice(nil), len(entries))
+	for _, e := range entries {
+		sorted = append(sorted, *e.Choice)
+	}
+	return sorted
 }
 
 // Labels returns, in a new map, the labels of a claim that is launched as the choice.

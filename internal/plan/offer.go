@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -103,12 +102,7 @@ func (p *planner) buildOffers(shapes []*shapeInfo) {
 	for _, ci := range catalogs {
 		listings = ci.listings(listings, pools)
 	}
-	slices.SortFunc(listings, func(a, b listing) int {
-		if a.cost != b.cost {
-			return cmp.Compare(a.cost, b.cost)
-		}
-		return cmp.Or(compareChoices(a.choice, b.choice), cmp.Compare(a.order, b.order))
-	})
+	slices.SortFunc(listings, compareListings)
 	p.offers.all = make([]offer, 0, len(listings))
 	for _, l := range listings {
 		for _, pv := range byPool[l.pool] {
@@ -121,41 +115,6 @@ func (p *planner) buildOffers(shapes []*shapeInfo) {
 	p.offers.priced = p.offers.where(func(o *offer) bool { return !o.Offering.PriceUnknown })
 	p.measureOffers()
 	p.offers.launchable = p.offers.where(func(o *offer) bool { return o.variant.closed == nil && !o.Offering.Unavailable && o.viable() }).Bits
-}
-
-// listing is an offering that a pool allows.
-type listing struct {
-	cost   float64
-	choice *catalog.Choice
-	pool   *poolVariant
-	order  int
-}
-
-// listings appends what each pool of this catalogue allows.
-func (ci *catalogIndex) listings(out []listing, pools []*poolVariant) []listing {
-	for order, pool := range pools {
-		if pool.catalog != ci {
-			continue
-		}
-		var ofType, ofOffering constraint.Requirements
-		for _, r := range pool.selecting {
-			if ci.ofType(r.Key) {
-				ofType = append(ofType, r)
-			} else {
-				ofOffering = append(ofOffering, r)
-			}
-		}
-		pricing := PricingOf(pool.pool)
-		for _, t := range ci.typesMeeting(ofType) {
-			choices, speedFactor := ci.choicesByType()[t], pricing.speedFactor(ci.InstanceTypes[t])
-			for i := range choices {
-				if c := &choices[i]; ofOffering.Allows(choiceLabels(c, nil)) {
-					out = append(out, listing{pricing.weigh(c, speedFactor), c, pool, order})
-				}
-			}
-		}
-	}
-	return out
 }
 
 // indexOffers indexes the offers by pool variant, bucket and tier.
@@ -232,7 +191,7 @@ func (p *planner) measureOffers() {
 	}
 	for _, pv := range p.offers.variants {
 		for t, offers := range pv.byType {
-			allocatable := p.roomOf(t)
+			allocatable := p.roomWith(t, pv.catalog.allocatable()[t])
 			for _, o := range offers {
 				o.room.Add(allocatable, 1).Add(o.overhead, -1)
 			}

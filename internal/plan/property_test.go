@@ -10,6 +10,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/cluster"
 	"github.com/joinery-sh/joinery/internal/plan"
 	pt "github.com/joinery-sh/joinery/internal/plan/plantest"
@@ -61,6 +62,15 @@ func TestACatalogCacheChangesNoPlan(t *testing.T) {
 		for range 2 {
 			equal(t, "the plan", outline(plan.Plan(s, cached)), want)
 		}
+		edited := *s
+		edited.Pools = nil
+		for _, pool := range s.Pools {
+			pool = pool.DeepCopy()
+			pool.Spec.Template.Spec.Requirements = append(pool.Spec.Template.Spec.Requirements,
+				v1.Requirement{Key: corev1.LabelTopologyZone, Operator: corev1.NodeSelectorOpNotIn, Values: pt.Zones()[:1]})
+			edited.Pools = append(edited.Pools, pool)
+		}
+		equal(t, "the plan after an edit", outline(plan.Plan(&edited, cached)), outline(plan.Plan(&edited, plan.Options{})))
 	})
 }
 

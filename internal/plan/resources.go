@@ -43,13 +43,26 @@ func (d *dimensions) include(shape *cluster.Shape) {
 
 func (d *dimensions) zero() pack.Size { return make(pack.Size, len(d.resources)+len(d.drivers)) }
 
-func (d *dimensions) ofShape(shape *cluster.Shape) pack.Size {
+func amountsOf(list corev1.ResourceList) []cluster.Amount {
+	amounts := make([]cluster.Amount, 0, len(list))
+	for name, q := range list {
+		amounts = append(amounts, cluster.Amount{Name: name, Value: cluster.AmountOf(name, q)})
+	}
+	return amounts
+}
+
+func (d *dimensions) ofAmounts(amounts []cluster.Amount) pack.Size {
 	size := d.zero()
-	for _, a := range shape.Amounts {
+	for _, a := range amounts {
 		if i := slices.Index(d.resources, a.Name); i >= 0 {
 			size[i] = a.Value
 		}
 	}
+	return size
+}
+
+func (d *dimensions) ofShape(shape *cluster.Shape) pack.Size {
+	size := d.ofAmounts(shape.Amounts)
 	size[dimPods] = 1
 	return size
 }
@@ -60,13 +73,17 @@ func (d *dimensions) ofNode(allocatable corev1.ResourceList, attachments map[str
 	for i, name := range d.resources {
 		size[i] = cluster.AmountOf(name, allocatable[name])
 	}
+	d.setAttachLimits(size, attachments)
+	return size
+}
+
+func (d *dimensions) setAttachLimits(size pack.Size, attachments map[string]int) {
 	for i, driver := range d.drivers {
 		size[len(d.resources)+i] = noLimit
 		if limit, ok := attachments[driver]; ok {
 			size[len(d.resources)+i] = int64(limit)
 		}
 	}
-	return size
 }
 
 // ofDriver is the place of a driver that some pod to be planned uses.
