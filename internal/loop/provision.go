@@ -93,7 +93,7 @@ func (pv *provisioner) provision() {
 	toSeat := pv.seater.readyToSeat(s)
 	if len(s.Pending) == 0 && !pv.hasDisplacedPods(s) {
 		pv.batch, pv.seats, pv.reported, pv.outlook, pv.refusals.pods = batch{}, nil, nil, Outlook{}, nil
-		pv.seater.seat(s, toSeat)
+		pv.seater.seat(s, toSeat, nil)
 		return
 	}
 
@@ -141,7 +141,7 @@ func (pv *provisioner) plan(s *cluster.Snapshot, toSeat []*cluster.Host, buy boo
 			for _, placement := range result.Placements {
 				pv.expect(placement.Host.Name(), placement.Pods)
 			}
-			pv.seater.seat(now, toSeat)
+			pv.seater.seat(now, toSeat, result.Preferences)
 			switch {
 			case !buy:
 			case pv.mayLaunch(now, result.Launches, options.Holds):

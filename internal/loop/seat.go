@@ -34,6 +34,8 @@ type seater struct {
 	pace      seating.Pace
 	tasks     int                  // of the round that is under way
 	nominated map[types.UID]string // by pod: the node that this process nominated it to
+
+	preferences []plan.Preference // of the latest plan
 }
 
 // readyToSeat returns the hosts of the next round of seating. Rounds do not overlap:
@@ -51,6 +53,7 @@ func (st *seater) readyToSeat(s *cluster.Snapshot) []*cluster.Host {
 			ready = append(ready, h)
 		}
 	}
+	ready = seating.Together(s, st.alarm(), ready, st.preferences)
 	if !st.pace.Starts(st.alarm(), len(ready) > 0) {
 		return nil
 	}
@@ -75,8 +78,11 @@ type seat struct {
 	write action.Action
 }
 
-// seat steers each host's pods to it, and then lets them all open.
-func (st *seater) seat(s *cluster.Snapshot, hosts []*cluster.Host) {
+// seat steers each host's pods to it, and then lets them all open. preferences are those of the plan that was just
+// made, which may show that some of the hosts should wait after all.
+func (st *seater) seat(s *cluster.Snapshot, hosts []*cluster.Host, preferences []plan.Preference) {
+	st.preferences = preferences
+	hosts = seating.Together(s, st.alarm(), hosts, preferences)
 	if len(hosts) == 0 {
 		return
 	}

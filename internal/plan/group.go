@@ -35,9 +35,10 @@ type podGroup struct {
 	paused    bool
 }
 
-// pending reports whether none of the pods has a node now. Those that have one come last.
-func (g *podGroup) pending() bool {
-	return g.podless != nil || g.pods[len(g.pods)-1].Spec.NodeName == ""
+// bindsAtOnce reports whether kube-scheduler will get the pods, or their successors, before any launch has joined.
+// Of a group's pods, those that have a node come last.
+func (r *run) bindsAtOnce(g *podGroup) bool {
+	return r.request.evicting || g.podless != nil || g.pods[len(g.pods)-1].Spec.NodeName == ""
 }
 
 // constraints is one relaxation, applied to a group in one run.

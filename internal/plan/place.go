@@ -51,9 +51,9 @@ func (r *run) attempt(g *podGroup) (moved bool) {
 	before := g.left
 	seats := r.seatQueues(g)
 	hosts := hostSearch{r: r, group: g, constraints: cs, end: len(r.p.nodes.open)}
-	// kube-scheduler will put a pending pod on any running node that it fits, so no node is bought only for its preference.
+	// kube-scheduler will put such a pod on any running node that it fits, so no node is bought only for its preference.
 	ignoringPreferences := hostSearch{r: r, group: g, constraints: r.required(g)}
-	if g.relaxation+1 < len(g.rules.relaxations) && g.pending() {
+	if g.relaxation+1 < len(g.rules.relaxations) && r.bindsAtOnce(g) {
 		ignoringPreferences.end = r.p.nodes.running
 	}
 	newNodes := newNodeSearch{r: r, group: g, constraints: cs}
@@ -155,7 +155,7 @@ func (s *hostSearch) placeFrom(i int) bool {
 			return false
 		}
 		if count := s.r.room(n, g, cs, g.batchSize(cs)); count > 0 && s.r.meetsHostAffinity(s.r.loadOf(n), n, cs) {
-			if n.running && g.pending() {
+			if n.running && s.r.bindsAtOnce(g) {
 				cs = s.r.required(g) // kube-scheduler will not keep other pods away for a preference
 			}
 			s.r.occupy(n, g, cs, count).record(g, cs, count)

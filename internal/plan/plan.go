@@ -28,10 +28,10 @@ func For(s *cluster.Snapshot, demand []Demand, opts Options) Result {
 		return Result{}
 	}
 	p := newPlanner(s, opts, pods, poolVariants(s))
-	req := request{demand: demand, seated: true, steps: min(baseSteps+stepsPerPod*count, mostSteps)}
+	req := request{demand: demand, seated: true, evicting: true, steps: min(baseSteps+stepsPerPod*count, mostSteps)}
 	return p.plan(req, func(r *run) Result {
 		result := r.result()
-		result.LowerBound = r.lowerBound()
+		result.LowerBound, result.Preferences = r.lowerBound(), r.preferences()
 		if excess := result.LowerBound - result.HourlyCost; excess > 0 && excess < 1e-9*result.HourlyCost {
 			result.LowerBound = result.HourlyCost // a rounding error: the two sums are added up in different orders
 		}

@@ -27,12 +27,13 @@ type Hold = supply.Hold
 // Result says where each pod goes. The pods are the pending ones and those of leaving hosts that can be evicted;
 // each is in exactly one launch, placement or refusal.
 type Result struct {
-	Launches   []Launch
-	Placements []Placement
-	Refusals   []Refusal
-	Cost       Cost    // of the launches, each at its first choice
-	HourlyCost float64 // the same as Cost.Instance
-	LowerBound float64 // no instances that hold the same pods have a lower price
+	Launches    []Launch
+	Placements  []Placement
+	Refusals    []Refusal
+	Preferences []Preference // of the placed pods; a Fleet gives none
+	Cost        Cost         // of the launches, each at its first choice
+	HourlyCost  float64      // the same as Cost.Instance
+	LowerBound  float64      // no instances that hold the same pods have a lower price
 }
 
 // Launch is one new node.

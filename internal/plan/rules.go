@@ -25,6 +25,7 @@ type ruleCache struct {
 type podRules struct {
 	relaxations []*relaxation
 	required    *relaxation // no preferences, and any of the node selector's terms
+	prefers     bool        // it has preferred terms or ScheduleAnyway spreads, and they count
 }
 
 // relaxation is one set of rules, all of them hard.
@@ -110,6 +111,7 @@ func (p *planner) compile(shape *cluster.Shape, volumes *volumeNeeds) *podRules 
 		)
 		softSpreads = p.spreadRules(shape, selector, corev1.ScheduleAnyway)
 	}
+	pr.prefers = len(preferredNodes)+len(preferredPods)+len(softSpreads) > 0
 	softTaints := p.rules.softTaints
 	for {
 		extra := volumes.terms

@@ -12,6 +12,8 @@ type request struct {
 	demand []Demand
 	seated bool // nominations and planned pods are honoured
 	steps  int  // for the packer
+	// evicting is set if the pods that have a node will leave it without waiting for the launches.
+	evicting bool
 	// noLaunches is set if the only domains are those that have nodes.
 	noLaunches bool
 	// pricedOnly is set if nothing may be bought whose price is unknown.

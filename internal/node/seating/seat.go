@@ -18,8 +18,9 @@ import (
 )
 
 const (
-	// maxDaemonWait leaves time for seating before the cordon's deadline, 25 s after initialization.
-	maxDaemonWait = 20 * time.Second
+	// maxWait is how long an initialized node waits for its DaemonSets or for other nodes. It leaves time for seating
+	// before the cordon's deadline, 25 s after initialization.
+	maxWait = 20 * time.Second
 	// nominationLife is how long after a node is initialized a nomination to it may stand. The node opens in half that time.
 	nominationLife = time.Minute
 )
@@ -28,7 +29,7 @@ const (
 // to get its pod there: opening the node would let other pods take the room that was kept for it.
 func ReadyAt(s *cluster.Snapshot, h *cluster.Host) time.Time {
 	if awaitsDaemons(s, h) {
-		return h.InitializedAt().Add(maxDaemonWait)
+		return h.InitializedAt().Add(maxWait)
 	}
 	return time.Time{}
 }
