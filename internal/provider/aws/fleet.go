@@ -79,10 +79,12 @@ func (p *Provider) planLaunch(class *awsv1.EC2NodeClass, b *boot, req provider.L
 		return nil, noSubnet(class, req.Choices)
 	}
 	choices := narrow(usable)
+	if choices[0].Offering.CapacityType == v1.CapacitySpot {
+		choices = withoutSlowTypes(choices, req.Claim.Spec.Requirements)
+	}
 	l := &launch{class: class, capacityType: choices[0].Offering.CapacityType, tenancy: tenancyOf(choices[0]), pools: map[capacityPool]catalog.Choice{}}
 	shared := p.poolTags(class, req.Claim.Labels[v1.LabelNodePool])
 	l.describe(req, shared)
-	l.prefer(choices)
 
 	// The user data differ only in the pod limit, and Custom's not even in that.
 	type shape struct {
@@ -142,22 +144,11 @@ func (l *launch) describe(req provider.LaunchRequest, shared map[string]string) 
 	if req.Claim.Annotations[v1.AnnotationMinValuesRelaxed] != "true" {
 		l.fleet.Context = optional(l.class.Spec.Context)
 	}
-}
-
-// prefer asks EC2 to follow the order of the choices, which knows of speed, zones and discounts. For spot, EC2 puts spare
-// capacity first, and then either that order or its own prices. Its prices are used if they would give the same order,
-// since they are newer, or if ours are only stand-ins.
-func (l *launch) prefer(choices []catalog.Choice) {
-	if l.capacityType != v1.CapacitySpot {
+	if l.capacityType == v1.CapacitySpot {
+		l.fleet.SpotOptions = &ec2types.SpotOptionsRequest{AllocationStrategy: ec2types.SpotAllocationStrategyPriceCapacityOptimized}
+	} else { // the planner's order knows of speed, zones and discounts, which the lowest list price does not
 		l.fleet.OnDemandOptions = &ec2types.OnDemandOptionsRequest{AllocationStrategy: ec2types.FleetOnDemandAllocationStrategyPrioritized}
-		return
 	}
-	priced := slices.DeleteFunc(slices.Clone(choices), func(c catalog.Choice) bool { return c.Offering.PriceUnknown })
-	strategy := ec2types.SpotAllocationStrategyCapacityOptimizedPrioritized
-	if slices.IsSortedFunc(priced, func(a, b catalog.Choice) int { return cmp.Compare(a.Offering.Price, b.Offering.Price) }) {
-		strategy = ec2types.SpotAllocationStrategyPriceCapacityOptimized
-	}
-	l.fleet.SpotOptions = &ec2types.SpotOptionsRequest{AllocationStrategy: strategy}
 }
 
 func (l *launch) addTemplate(template *ec2.CreateLaunchTemplateInput) {

@@ -80,19 +80,6 @@ func TestFallbackInsideOneFleet(t *testing.T) {
 	}
 }
 
-func TestSpotFollowsThePlannersOrderUnlessItRestsOnStandIns(t *testing.T) {
-	t.Parallel()
-	b := newBed(t).ready()
-	choices := []catalog.Choice{b.choice("r6a.large", "a", spot), b.choice("m5.large", "a", spot)} // faster first, and not cheaper
-	if _, _, actual := b.launch(b.request(1, choices...)); actual.Type != "r6a.large" {
-		t.Errorf("with known prices, EC2 launched %s", actual.Type)
-	}
-	choices[0].Offering.PriceUnknown, choices[1].Offering.PriceUnknown = true, true
-	if _, _, actual := b.launch(b.request(2, choices...)); actual.Type != "m5.large" {
-		t.Errorf("with unknown prices, EC2 launched %s", actual.Type)
-	}
-}
-
 func TestSpotMoreExpensiveThanOnDemandIsLeftOut(t *testing.T) {
 	t.Parallel()
 	b := newBed(t, func(s *awsmock.State) { s.SoldOut = failing("InsufficientInstanceCapacity", "m5.large") }).ready()
