@@ -30,6 +30,8 @@ const (
 	AnnotationDetachedFrom = Domain + "/detached-from"
 	// AnnotationDetachedOwner, on such a pod, is its ReplicaSet, as NAME/UID.
 	AnnotationDetachedOwner = Domain + "/detached-owner"
+	// AnnotationDeletionCost, on a pod, repeats the controller.kubernetes.io/pod-deletion-cost that Joinery gave it.
+	AnnotationDeletionCost = Domain + "/deletion-cost"
 )
 
 // TaintNextToGo is the key of NextToGoTaint.

@@ -21,7 +21,8 @@ settings:
   minValuesPolicy: ""
   # How pods are steered to the node bought for them: nominate, bind or off. The rights follow it.
   seating: nominate
-  # Such as nodeRepair: true, or spotToSpotConsolidation: true.
+  # Such as nodeRepair: true, or spotToSpotConsolidation: true. podDeletionCostManagement: true also lets the
+  # controller patch pods.
   featureGates: {}
 logLevel: info
 
@@ -31,7 +32,7 @@ talos:
 rbac:
   # Where the controller may read pods' logs, to find why a CNI does not start.
   logNamespaces: [kube-system]
-  # Let the controller patch pods, which only the annotation joinery.sh/start-before-evict needs.
+  # Let the controller patch pods, which the annotation joinery.sh/start-before-evict needs.
   startBeforeEvict: false
 additionalClusterRoleRules: []
 serviceAccount:

@@ -92,6 +92,8 @@ func applyGates(gates string, s *loop.Settings, log *slog.Logger) error {
 			s.Disruption.Repair = on
 		case "SpotToSpotConsolidation":
 			s.Disruption.SpotToSpot = on
+		case "PodDeletionCostManagement":
+			s.Disruption.DeletionCosts = on
 		case "StaticCapacity": // always on
 		case "ReservedCapacity": // on by default in Karpenter; a class that selects reservations says so itself
 		case "NodeOverlay", "CapacityBuffer":

@@ -22,6 +22,8 @@ type Settings struct {
 
 	SpotToSpot bool // spot nodes may be replaced by cheaper spot nodes
 	Repair     bool // unhealthy nodes are replaced
+	// DeletionCosts steers ReplicaSets' scale-downs to the nodes that should go.
+	DeletionCosts bool
 }
 
 // Defaults returns the default settings, which are round figures chosen by hand.

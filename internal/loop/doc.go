@@ -18,6 +18,7 @@
 //	inventoryController   compares the cloud's instances with the claims
 //	noticeReceiver        acts on the cloud's notices
 //	disruptionController  starts and advances moves
+//	deletionCostWriter    steers ReplicaSets' scale-downs to the nodes that should go
 //
 // Between steps, the observer takes objects from the watches.
 //

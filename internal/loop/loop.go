@@ -47,6 +47,7 @@ type Loop struct {
 	inventory   *inventoryController
 	notices     *noticeReceiver
 	disruption  *disruptionController
+	costs       *deletionCostWriter
 }
 
 // New returns a loop that knows nothing yet.
@@ -69,6 +70,7 @@ func New(c Config) *Loop {
 		inventory:   &inventoryController{core: co},
 		notices:     &noticeReceiver{core: co},
 		disruption:  &disruptionController{core: co},
+		costs:       &deletionCostWriter{core: co, pausedUntil: map[string]time.Time{}},
 	}
 	l.connect()
 	return l
@@ -119,6 +121,7 @@ func (l *Loop) Step() (next time.Time) {
 	l.inventory.reconcileInventory()
 	l.notices.receiveNotices()
 	l.disruption.disrupt()
+	l.costs.writeDeletionCosts()
 	return l.wake.Next
 }
 

@@ -2,6 +2,12 @@
 {{- $acts := not .Values.dryRun }}
 {{- $class := get (dict "aws" (list "karpenter.k8s.aws" "ec2nodeclasses") "azure" (list "karpenter.azure.com" "aksnodeclasses")) $provider }}
 {{- $seating := toString .Values.settings.seating }}
+{{- $deletionCosts := false }}
+{{- range $gate, $on := .Values.settings.featureGates }}
+{{- if and (eq (title $gate) "PodDeletionCostManagement") (has (toString $on | lower) (list "true" "t" "1")) }}
+{{- $deletionCosts = true }}
+{{- end }}
+{{- end }}
 
 {{- if .Values.serviceAccount.create }}
 apiVersion: v1
@@ -49,7 +55,8 @@ rules:
   {{- if eq $seating "bind" }}
   - {apiGroups: [""], resources: [pods/binding], verbs: [create]}
   {{- end }}
-  {{- if .Values.rbac.startBeforeEvict }}
+  {{- if or .Values.rbac.startBeforeEvict $deletionCosts }}
+  # To detach a pod while its successor starts, or to set its deletion cost.
   - {apiGroups: [""], resources: [pods], verbs: [patch]}
   {{- end }}
   {{- end }}

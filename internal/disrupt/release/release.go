@@ -41,6 +41,7 @@ func Decide(hosts []*cluster.Host, classes []v1.NodeClass, force bool) (updates 
 		for _, a := range disrupt.Reattach(h) {
 			updates = append(updates, a.(action.Update))
 		}
+		updates = append(updates, disrupt.ClearDeletionCosts(h)...)
 		if h.Node != nil {
 			update(h.Node, released(h))
 		}

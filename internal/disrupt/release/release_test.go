@@ -50,6 +50,20 @@ func TestOnlyWhatIsOursGoes(t *testing.T) {
 	}
 }
 
+func TestOnlyOurDeletionCostsGo(t *testing.T) {
+	pod := func(name string, annotations map[string]string) *cluster.Pod {
+		return &cluster.Pod{Pod: &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: name, Annotations: annotations}}}
+	}
+	h := &cluster.Host{Node: &corev1.Node{}, Pods: []*cluster.Pod{
+		pod("ours", map[string]string{corev1.PodDeletionCost: "-1", v1.AnnotationDeletionCost: "-1"}),
+		pod("theirs", map[string]string{corev1.PodDeletionCost: "-1"}),
+	}}
+	updates, _ := Decide([]*cluster.Host{h}, nil, false)
+	if len(updates) != 1 || updates[0].To.GetName() != "ours" || len(updates[0].To.GetAnnotations()) > 0 {
+		t.Errorf("got %v", updates)
+	}
+}
+
 func TestUnfinishedHostsNeedForce(t *testing.T) {
 	leaving, joining, launching := host(), host(), host()
 	leaving.Node.DeletionTimestamp = &metav1.Time{}

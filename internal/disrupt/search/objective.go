@@ -7,8 +7,6 @@ import (
 	"strconv"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
-
 	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/catalog"
 	"github.com/joinery-sh/joinery/internal/cluster"
@@ -87,7 +85,7 @@ func (s *searcher) minSaving(p *disrupt.Pool) float64 {
 func evictionCost(pods []*cluster.Pod) (sum float64) {
 	for _, p := range pods {
 		cost := 1.0
-		if text, ok := p.Annotations[corev1.PodDeletionCost]; ok {
+		if text, ok := disrupt.UserDeletionCost(p); ok {
 			if n, err := strconv.ParseInt(text, 10, 32); err == nil {
 				cost += float64(n) / (1 << 27)
 			}

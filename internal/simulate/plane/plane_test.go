@@ -82,6 +82,20 @@ func (r *rig) editNode(name string, change func(*corev1.Node)) {
 	r.API.Put(node)
 }
 
+func TestAScaleDownTakesUnboundPodsAndThenTheLowestDeletionCost(t *testing.T) {
+	r := newRig(t, "a", "b")
+	r.apply(simtest.Deployment("web", 7, 1200, 128))
+	r.expect("web", map[string]int{"node-1": 3, "node-2": 3, "": 1})
+	costs := map[string]string{"": "100", "node-1": "-1", "node-2": "1"}
+	for _, pod := range r.pods("web") {
+		pod = pod.DeepCopy()
+		metav1.SetMetaDataAnnotation(&pod.ObjectMeta, corev1.PodDeletionCost, costs[pod.Spec.NodeName])
+		r.API.Put(pod)
+	}
+	r.apply(simtest.Deployment("web", 4, 1200, 128))
+	r.expect("web", map[string]int{"node-1": 1, "node-2": 3})
+}
+
 func TestSchedulerFilters(t *testing.T) {
 	term := func(key, app string) []corev1.PodAffinityTerm {
 		return []corev1.PodAffinityTerm{{TopologyKey: key, LabelSelector: simtest.Selector(app)}}

@@ -133,7 +133,8 @@ func (p *Plane) syncWorkload(name string) {
 	}
 }
 
-// resize adds pods, or removes those that a ReplicaSet would miss least.
+// resize adds pods, or removes them in a ReplicaSet's order: unbound, pending and unready pods first, then by deletion cost,
+// then those with the most replicas on their node, and then the newest.
 func (p *Plane) resize(w *workload, pods []*corev1.Pod, want int) {
 	for range want - len(pods) {
 		pod := p.podOf(w.object, w.template, w.revision)
@@ -151,14 +152,26 @@ func (p *Plane) resize(w *workload, pods []*corev1.Pod, want int) {
 		neighbours[pod.Spec.NodeName]++
 	}
 	progress := func(pod *corev1.Pod) int {
-		if Ready(pod) {
+		switch {
+		case Ready(pod):
+			return 3
+		case pod.Status.Phase == corev1.PodRunning:
 			return 2
 		}
 		return min(1, len(pod.Spec.NodeName))
 	}
+	_, isJob := w.object.(*batchv1.Job)
+	cost := func(pod *corev1.Pod) int64 {
+		text, set := pod.Annotations[corev1.PodDeletionCost]
+		if !set || isJob {
+			return 0
+		}
+		n, _ := strconv.ParseInt(text, 10, 32) // the API server refuses any other text
+		return n
+	}
 	slices.Reverse(pods) // the newest first
 	slices.SortStableFunc(pods, func(a, b *corev1.Pod) int {
-		return cmp.Or(progress(a)-progress(b), neighbours[b.Spec.NodeName]-neighbours[a.Spec.NodeName])
+		return cmp.Or(progress(a)-progress(b), cmp.Compare(cost(a), cost(b)), neighbours[b.Spec.NodeName]-neighbours[a.Spec.NodeName])
 	})
 	for _, pod := range pods[:len(pods)-want] {
 		p.remove(pod, nil)
