@@ -28,7 +28,7 @@ SUITE ?= $(SUITES)
 BENCH_OUT := $(CURDIR)/bin/bench
 E2E = go test -tags e2e -count=1 -p 1 -v
 
-.PHONY: help build web test verify released lint generate catalog tools e2e e2e-smoke suites bench soak demo dist
+.PHONY: help build web test verify released lint generate catalog tools e2e e2e-smoke suites days bench bench-day soak demo dist
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-10s %s\n", $$1, $$2}' Makefile
@@ -84,12 +84,20 @@ suites:
 	$(if $(filter-out $(SUITES),$(SUITE)),$(error no suite named $(filter-out $(SUITES),$(SUITE)); the suites are: $(SUITES)))
 	@:
 
+days: build ## Score days of changing load in the simulator: cost, evictions and waits
+	scripts/days score bin/joinery $(ARGS)
+
 bench: tools ## Measure Joinery beside Karpenter, into bin/bench/table.md
 	mkdir -p $(BENCH_OUT) && rm -f $(BENCH_OUT)/table.md
 	go test -p 1 -run '^$$' -bench . ./internal/plan ./internal/disrupt
 	go test -tags e2e -run '^$$' -bench . -benchtime 1x -v ./test/e2e/scale
 	trap 'cat $(BENCH_OUT)/table.md' EXIT; \
-		BENCH_OUT=$(BENCH_OUT) go -C bench test -count=1 -p 1 -v -timeout 3h -skip Takeover ./planning ./logs ./compat ./live
+		BENCH_OUT=$(BENCH_OUT) go -C bench test -count=1 -p 1 -v -timeout 3h -skip Takeover ./planning ./logs ./compat ./replay ./live
+
+bench-day: tools ## Replay two windows of a day in real time beside Karpenter, into bin/bench/day
+	rm -rf $(BENCH_OUT)/day && mkdir -p $(BENCH_OUT)/day
+	$(if $(DAY),cp $(DAY),scripts/days print mixed >) $(BENCH_OUT)/day/day.yaml
+	BENCH_OUT=$(BENCH_OUT)/day go -C bench test -count=1 -v -timeout 0 ./live -run 'TestDay/$(WINDOW)' -day $(BENCH_OUT)/day/day.yaml $(ARGS)
 
 soak: ## Run the simulator's fault finder over many seeds
 	JOINERY_SOAK=1 go test -count=1 -p 1 -v -timeout 3h -run Soak ./internal/simulate/faults ./internal/disrupt

@@ -11,6 +11,9 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/go-logr/logr"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 )
 
 var seeds = flag.Uint64("seeds", 3, "how many workloads of each kind to run")
@@ -27,6 +30,7 @@ const (
 // because Karpenter's metrics and health ports listen on every interface.
 func TestMain(m *testing.M) {
 	if os.Getenv(envInside) != "" {
+		log.SetLogger(logr.Discard()) // or the client library complains of having none
 		os.Exit(m.Run())
 	}
 	err := runInside()

@@ -3,6 +3,7 @@
 package live
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -23,6 +24,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 
 	v1 "github.com/joinery-sh/joinery/api/v1"
+	"github.com/joinery-sh/joinery/bench/replay"
 	"github.com/joinery-sh/joinery/internal/catalog"
 	"github.com/joinery-sh/joinery/internal/plan/plantest"
 	"github.com/joinery-sh/joinery/internal/provider"
@@ -32,58 +34,99 @@ import (
 	"github.com/joinery-sh/joinery/test/testbed"
 )
 
-// A machine registers one bootStep after its launch, and is Ready after another.
-const bootStep = time.Second
+// boot is how long a machine takes from its launch until it registers, and from then until it is Ready.
+type boot struct{ register, ready time.Duration }
 
-// contender is Karpenter, or Joinery with one way of seating.
+// contender is Karpenter with one consolidation policy, or Joinery with one way of seating.
 type contender string
 
 const (
 	karpenter contender = "karpenter"
+	balanced  contender = "balanced"
 	joinery   contender = "nominate" // the default
 )
 
-// rig is a control plane with a cloud and one pool.
+func (c contender) isKarpenter() bool { return c == karpenter || c == balanced }
+
+// rig is a control plane with a cloud.
 type rig struct {
 	*testbed.Cluster
 	t       *testing.T
 	who     contender
 	offers  *catalog.Catalog
+	boot    boot
 	cloud   *fake.Cloud
-	pool    *v1.NodePool
+	pool    *v1.NodePool // the first
 	process *testbed.Process
 	watches informers.SharedInformerFactory
 }
 
+// newRig has one pool that allows the whole catalogue, and machines that boot in two seconds.
 func newRig(t *testing.T, who contender, offers *catalog.Catalog, options ...testbed.Option) *rig {
 	t.Helper()
-	r := &rig{Cluster: testbed.Start(t, options...), t: t, who: who, offers: offers, pool: plantest.Pool("default")}
-	r.cloud = fake.New(fake.Options{Catalog: offers, Register: bootStep, Ready: bootStep})
-	if who == karpenter {
-		module := os.Getenv(envModule)
-		r.ApplyFiles(t, filepath.Join(module, "pkg", "apis", "crds"), filepath.Join(module, "kwok", "apis", "crds"))
-		r.Apply(t, fmt.Sprintf("{apiVersion: karpenter.kwok.sh/v1alpha1, kind: KWOKNodeClass, metadata: {name: default}, spec: {nodeRegistrationDelay: %s}}", bootStep))
-		r.pool.Spec.Template.Spec.NodeClassRef = v1.NodeClassReference{Group: "karpenter.kwok.sh", Kind: "KWOKNodeClass", Name: "default"}
-	} else {
-		r.InstallCRDs(t)
-	}
-	testbed.Must(t, r.Client.Create(t.Context(), r.pool))
+	r := newEmptyRig(t, who, offers, boot{time.Second, time.Second}, options...)
+	r.addPool(plantest.Pool("default"))
 	return r
 }
 
-// start runs the controller with its default settings, and waits until the pool is Ready.
-func (r *rig) start() {
+func newEmptyRig(t *testing.T, who contender, offers *catalog.Catalog, boot boot, options ...testbed.Option) *rig {
+	t.Helper()
+	r := &rig{Cluster: testbed.Start(t, options...), t: t, who: who, offers: offers, boot: boot}
+	r.cloud = fake.New(fake.Options{Catalog: offers, Register: boot.register, Ready: boot.ready})
+	if who.isKarpenter() {
+		module := os.Getenv(envModule)
+		r.ApplyFiles(t, filepath.Join(module, "pkg", "apis", "crds"), filepath.Join(module, "kwok", "apis", "crds"))
+		r.Apply(t, fmt.Sprintf("{apiVersion: karpenter.kwok.sh/v1alpha1, kind: KWOKNodeClass, metadata: {name: default}, spec: {nodeRegistrationDelay: %s}}", boot.register))
+	} else {
+		r.InstallCRDs(t)
+	}
+	return r
+}
+
+func (r *rig) addPool(pool *v1.NodePool) {
+	r.t.Helper()
+	pool = r.ownPool(pool)
+	testbed.Must(r.t, r.Client.Create(r.t.Context(), pool))
+	r.pool = cmp.Or(r.pool, pool)
+}
+
+// ownPool returns a copy of a pool for the rig's contender. The kwok provider's types have none of a cloud's labels,
+// so the requirements on those become a list of the types that meet them.
+func (r *rig) ownPool(pool *v1.NodePool) *v1.NodePool {
+	pool = pool.DeepCopy()
+	if !r.who.isKarpenter() {
+		return pool
+	}
+	if r.who == balanced {
+		pool.Spec.Disruption.ConsolidationPolicy = v1.Balanced
+	}
+	var names []string
+	for _, t := range replay.Allowed(r.offers, pool).InstanceTypes {
+		names = append(names, t.Name)
+	}
+	spec := &pool.Spec.Template.Spec
+	spec.NodeClassRef = v1.NodeClassReference{Group: "karpenter.kwok.sh", Kind: "KWOKNodeClass", Name: "default"}
+	spec.Requirements = slices.DeleteFunc(spec.Requirements, func(req v1.Requirement) bool {
+		return slices.ContainsFunc(r.offers.InstanceTypes, func(t *catalog.InstanceType) bool { return t.Labels[req.Key] != "" })
+	})
+	if len(names) < len(r.offers.InstanceTypes) {
+		spec.Requirements = append(spec.Requirements, plantest.In(corev1.LabelInstanceTypeStable, names...))
+	}
+	return pool
+}
+
+// start runs the controller with its default settings but for the flags, and waits until the pool is Ready.
+func (r *rig) start(flags ...string) {
 	t := r.t
 	t.Helper()
-	if r.who == karpenter {
-		r.process = r.Command(os.Getenv(envKarpenter), "--instance-types-file-path", r.kwokTypes(), "--leader-election-namespace=kube-system",
-			fmt.Sprint("--metrics-port=", testbed.FreePort(t)), fmt.Sprint("--health-probe-port=", testbed.FreePort(t)),
-		).WithEnv("KUBECONFIG="+r.Kubeconfig, "SYSTEM_NAMESPACE=kube-system").Start(t)
+	flags = append(flags, fmt.Sprint("--metrics-port=", testbed.FreePort(t)), fmt.Sprint("--health-probe-port=", testbed.FreePort(t)))
+	if r.who.isKarpenter() {
+		flags = append(flags, "--instance-types-file-path", r.kwokTypes(), "--leader-election-namespace=kube-system")
+		r.process = r.Command(os.Getenv(envKarpenter), flags...).WithEnv("KUBECONFIG="+r.Kubeconfig, "SYSTEM_NAMESPACE=kube-system").Start(t)
 	} else {
 		server := httptest.NewServer(remote.Handler(r.cloud))
 		t.Cleanup(func() { server.CloseClientConnections(); server.Close() })
-		r.process = r.Joinery(t, "run", "--provider=fake", "--fake-cloud="+server.URL, "--seating="+string(r.who),
-			fmt.Sprint("--metrics-port=", testbed.FreePort(t)), fmt.Sprint("--health-probe-port=", testbed.FreePort(t))).Start(t)
+		r.process = r.Joinery(t, append([]string{"run", "--provider=fake", "--fake-cloud=" + server.URL, "--seating=" + string(r.who)}, flags...)...).Start(t)
 	}
 	r.WaitFor(t, r.pool, "the pool is Ready", func() bool { return r.pool.Status.Conditions.IsTrue(v1.ConditionReady) })
 }
@@ -103,7 +146,10 @@ func (r *rig) kwokTypes() string {
 	}
 	var types []instanceType
 	for _, t := range r.offers.InstanceTypes {
-		out := instanceType{Name: t.Name, Architecture: "amd64", OperatingSystems: []string{"linux"}, Resources: t.Allocatable.DeepCopy()}
+		out := instanceType{
+			Name: t.Name, Architecture: cmp.Or(t.Labels[corev1.LabelArchStable], "amd64"), OperatingSystems: []string{"linux"},
+			Resources: t.Allocatable.DeepCopy(),
+		}
 		for name, kept := range map[corev1.ResourceName]string{corev1.ResourceCPU: "100m", corev1.ResourceMemory: "10Mi"} {
 			q := out.Resources[name]
 			q.Add(resource.MustParse(kept))
@@ -125,6 +171,17 @@ func (r *rig) kwokTypes() string {
 
 // run starts the kubelets, the DaemonSets and the controller.
 func (r *rig) run() {
+	r.t.Helper()
+	r.startKubelets()
+	for _, ds := range plantest.DaemonSets() {
+		ds.Spec.Template.Spec.PriorityClassName = "system-node-critical"
+		testbed.Must(r.t, r.Client.Create(r.t.Context(), ds))
+	}
+	r.start()
+}
+
+// startKubelets also starts the watches of pods and Nodes.
+func (r *rig) startKubelets() {
 	t := r.t
 	t.Helper()
 	player, err := kubelet.New(r.cloud, r.Config, slog.New(slog.DiscardHandler))
@@ -132,7 +189,7 @@ func (r *rig) run() {
 	ctx, stop := context.WithCancel(t.Context())
 	done := make(chan error)
 	go func() { done <- player.Start(ctx) }()
-	r.watches = informers.NewSharedInformerFactoryWithOptions(r.Clientset, 0, informers.WithNamespace("default"))
+	r.watches = informers.NewSharedInformerFactory(r.Clientset, 0)
 	t.Cleanup(func() {
 		stop()
 		r.watches.Shutdown()
@@ -143,12 +200,6 @@ func (r *rig) run() {
 	testbed.Must(t, err)
 	r.watches.Start(ctx.Done())
 	r.watches.WaitForCacheSync(ctx.Done())
-
-	for _, ds := range plantest.DaemonSets() {
-		ds.Spec.Template.Spec.PriorityClassName = "system-node-critical"
-		testbed.Must(t, r.Client.Create(ctx, ds))
-	}
-	r.start()
 }
 
 // adopt gives a kubelet to a Node that the kwok provider has made.
@@ -156,7 +207,7 @@ func (r *rig) adopt(obj any) {
 	if node, ok := obj.(*corev1.Node); ok && strings.HasPrefix(node.Spec.ProviderID, "kwok://") {
 		now := time.Now()
 		r.cloud.Restore(fake.Machine{
-			Instance: provider.Instance{ProviderID: node.Spec.ProviderID}, NodeName: node.Name, RegistersAt: now, ReadyAt: now.Add(bootStep),
+			Instance: provider.Instance{ProviderID: node.Spec.ProviderID}, NodeName: node.Name, RegistersAt: now, ReadyAt: now.Add(r.boot.ready),
 		})
 	}
 }

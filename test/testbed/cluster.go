@@ -208,6 +208,16 @@ func (c *Cluster) stop(t T) {
 	}
 }
 
+// PIDs returns the process ids of the control plane's running components, in no order.
+func (c *Cluster) PIDs() (pids []int) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, p := range c.running {
+		pids = append(pids, p.PID())
+	}
+	return pids
+}
+
 // StopAPIServer kills the API server. Its data stay in etcd.
 func (c *Cluster) StopAPIServer() {
 	c.mu.Lock()
