@@ -58,6 +58,19 @@ func (p *Pod) Movable() bool {
 	return !p.TiedToNode() && (p.DeletionTimestamp == nil || p.OwnedBy("StatefulSet"))
 }
 
+// RunsToCompletion reports whether the pod ends by itself, as a Job's does.
+func (p *Pod) RunsToCompletion() bool {
+	return p.Spec.RestartPolicy == corev1.RestartPolicyNever || p.Spec.RestartPolicy == corev1.RestartPolicyOnFailure
+}
+
+// StartedAt returns when the kubelet took the pod, or else when the pod was created.
+func (p *Pod) StartedAt() time.Time {
+	if p.Status.StartTime != nil {
+		return p.Status.StartTime.Time
+	}
+	return p.CreationTimestamp.Time
+}
+
 // Protected reports whether do-not-disrupt covers the pod at now, and until when: zero if there is no end yet.
 func (p *Pod) Protected(now time.Time) (until time.Time, protected bool) {
 	value, ok := p.Annotations[v1.AnnotationDoNotDisrupt]

@@ -14,6 +14,7 @@ import (
 	"github.com/joinery-sh/joinery/internal/node/join"
 	"github.com/joinery-sh/joinery/internal/node/seating"
 	"github.com/joinery-sh/joinery/internal/plan"
+	"github.com/joinery-sh/joinery/internal/plan/trend"
 )
 
 const (
@@ -42,6 +43,7 @@ type provisioner struct {
 	took    time.Duration
 
 	refusals refusals
+	load     trend.Tracker
 
 	seats        map[string][]*cluster.Pod // by each host that the latest plan used: the pending pods that it put there
 	awaitedUntil map[string]time.Time      // by host
@@ -68,10 +70,10 @@ func (pv *provisioner) wantsSeats(h *cluster.Host) bool {
 	return pv.settings.Seating != seating.Off && len(pv.seats[h.Name()]) > 0
 }
 
-// planOptions are the user's, with the holds that failures have led to.
+// planOptions are the user's, with the holds that failures have led to, and headroom for the pools that are growing.
 func (pv *provisioner) planOptions(s *cluster.Snapshot) plan.Options {
 	options := pv.settings.Plan
-	options.Holds = pv.pools.holds(s)
+	options.Holds, options.Headroom = pv.pools.holds(s), pv.load.Headroom()
 	return options
 }
 
@@ -83,6 +85,7 @@ func (pv *provisioner) forPlanning(s *cluster.Snapshot) *cluster.Snapshot {
 // provision plans when a batch closes, when something changes while pods wait, and before a node is seated.
 func (pv *provisioner) provision() {
 	s := pv.snapshot()
+	pv.load.Observe(s)
 	settled := pv.classes.classesSettled() && pv.pools.poolsSettled()
 	if settled {
 		pv.recheckRefused(s)

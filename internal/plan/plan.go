@@ -30,6 +30,7 @@ func For(s *cluster.Snapshot, demand []Demand, opts Options) Result {
 	p := newPlanner(s, opts, pods, poolVariants(s))
 	req := request{demand: demand, seated: true, evicting: true, steps: min(baseSteps+stepsPerPod*count, mostSteps)}
 	return p.plan(req, func(r *run) Result {
+		r.addHeadroom()
 		result := r.result()
 		result.LowerBound, result.Preferences = r.lowerBound(), r.preferences()
 		if excess := result.LowerBound - result.HourlyCost; excess > 0 && excess < 1e-9*result.HourlyCost {

@@ -19,6 +19,9 @@ type Options struct {
 	Catalogs *CatalogCache
 	// Holds keep launches away from what is failing.
 	Holds []Hold
+	// Headroom is, by pool, the room that new pods are expected to take soon. It makes launches larger, and causes none.
+	// The what-ifs of a Fleet add none.
+	Headroom map[string]Room
 }
 
 // Hold is the allowance by which a caller keeps launches away from a pool that is failing.
