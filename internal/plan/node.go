@@ -174,6 +174,9 @@ func (p *planner) measure(n *node) bool {
 func (p *planner) countPods(n *node, daemons map[types.NamespacedName]*daemon) {
 	present := constraint.NewBits(len(p.daemons))
 	for _, pod := range n.host.Pods {
+		if p.goneSoon(pod, n.host) {
+			continue
+		}
 		info := p.pods.shapeOf(pod)
 		size := p.sizeOf(info)
 		n.free.Add(size, -1)

@@ -27,12 +27,14 @@ type planner struct {
 	rules    ruleCache
 	keys     keyIndex
 	refusals refusalCache
+
+	waitsForRoom bool // the room of pods that are about to be gone counts as free
 }
 
 // newPlanner prepares to plan any of the subjects on the hosts, and on new nodes of the pools.
 func newPlanner(s *cluster.Snapshot, opts Options, subjects []*cluster.Pod, pools []*poolVariant) *planner {
 	p := &planner{
-		s: s, opts: opts, dims: newDimensions(),
+		s: s, opts: opts, dims: newDimensions(), waitsForRoom: mayWaitForRoom(subjects, s.Now),
 		pods:     newPodIndex(s, subjects),
 		nodes:    nodeIndex{byHost: make(map[*cluster.Host]*node, len(s.Hosts))},
 		offers:   newOfferIndex(pools, func(c *catalog.Catalog) *catalogIndex { return opts.Catalogs.indexOf(s, c) }),
