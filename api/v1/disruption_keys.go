@@ -24,6 +24,8 @@ const (
 	AnnotationAdopted = Domain + "/adopted"
 	// AnnotationMove, on a claim that is being disrupted, records the move that it is part of.
 	AnnotationMove = Domain + "/move"
+	// AnnotationWaves, on the replacement of a move that is larger than the budget, lists the move's old claims.
+	AnnotationWaves = Domain + "/waves"
 	// AnnotationRolloutStopped, on a pool, records a canary that did not join. Removing it tries again.
 	AnnotationRolloutStopped = Domain + "/rollout-stopped"
 	// AnnotationDetachedFrom, on a pod that waits for its successor, is the template hash of the ReplicaSet that it left.
@@ -37,7 +39,7 @@ const (
 // TaintNextToGo is the key of NextToGoTaint.
 const TaintNextToGo = Domain + "/next-to-go"
 
-// NextToGoTaint steers evicted pods away from a node that will be disrupted soon, so that they move once.
+// NextToGoTaint steers new pods away from a node that is expected to go, so that fewer have to be evicted.
 func NextToGoTaint() corev1.Taint {
 	return corev1.Taint{Key: TaintNextToGo, Effect: corev1.TaintEffectPreferNoSchedule}
 }

@@ -11,7 +11,8 @@ import (
 // addSavingFlags adds the flags that decide whether a move is worth making. plan and why take them as run does.
 func addSavingFlags(flags *pflag.FlagSet, s *disrupt.Settings) {
 	flags.Float64Var(&s.MinSaving, "min-saving", s.MinSaving, "the minimum `PERCENT` of its nodes' price that a consolidation must save")
-	flags.Float64Var(&s.EvictionPrice, "eviction-price", s.EvictionPrice, "the `DOLLARS` a month that a consolidation must save for each pod it evicts")
+	flags.Float64Var(&s.EvictionPrice, "eviction-price", s.EvictionPrice,
+		"the `DOLLARS` a month that a consolidation must save for each pod it evicts; more means longer waits and fewer evictions")
 }
 
 func addDisruptionFlags(flags *pflag.FlagSet, s *disrupt.Settings) {

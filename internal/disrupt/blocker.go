@@ -117,6 +117,9 @@ func (po *Policy) sendingPodsTo(h *cluster.Host) *cluster.Host {
 			return old
 		}
 	}
+	if later := laterWaves(po.s, h); len(later) > 0 {
+		return later[0]
+	}
 	return nil
 }
 
@@ -187,16 +190,10 @@ func (po *Policy) churnBlocker(h *cluster.Host, reason v1.DisruptionReason) (Blo
 	}
 	var resting Blocker
 	for _, p := range h.Pods {
-		end := history.restsUntil(p, h, po.in.Settings.Rest)
+		end := history.restsUntil(p, po.in.Settings.Rest)
 		if end.After(now) && end.After(resting.Until) && p.Movable() {
 			resting = blocked(BlockedByChurn, "pod %s is new or was moved recently", podName(p)).waitUntil(end)
 		}
 	}
 	return resting, resting.Kind != ""
-}
-
-// lastPodEvent returns when a pod last came or went, or when the host was initialized if that is later.
-func (po *Policy) lastPodEvent(h *cluster.Host) time.Time {
-	recorded := latest(h.Claim.Status.LastPodEventTime.Time, Since(h, v1.ConditionInitialized))
-	return latest(recorded, po.in.History.podEvents[h.Name()])
 }

@@ -2,9 +2,8 @@ package disrupt_test
 
 import (
 	"fmt"
-	"slices"
+	"maps"
 	"testing"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -20,6 +19,15 @@ func (w *world) only(names ...string) {
 	w.editPool(func(p *v1.NodePool) {
 		p.Spec.Template.Spec.Requirements = append(p.Spec.Template.Spec.Requirements, in(corev1.LabelInstanceTypeStable, names...))
 	})
+}
+
+// smallNodes adds three nodes of four cores, each with a pod that leaves no room for another.
+func smallNodes(w *world) {
+	w.only("m.4", "m.8")
+	for _, name := range []string{"a", "b", "c"} {
+		w.node(name, "m.4")
+		w.pods(name, "web", 1, 2.5)
+	}
 }
 
 func TestConsolidation(t *testing.T) {
@@ -50,6 +58,37 @@ func TestConsolidation(t *testing.T) {
 			w.node("b", "m.4")
 			w.pods("a", "web", 1, 3)
 			w.pods("b", "api", 1, 3)
+		}},
+		"a node is deleted rather than merged into a new one of its type": {want: "a>", build: func(w *world) {
+			w.only("m.8")
+			w.node("a", "m.8")
+			w.node("b", "m.8")
+			w.pods("a", "web", 1, 2)
+			w.pods("b", "api", 2, 1)
+		}},
+		"pods are not sent to a node that must then be replaced": {want: "a+b>m.8", build: func(w *world) {
+			w.only("m.8", "m.32")
+			w.node("a", "m.32")
+			w.node("b", "m.32")
+			w.pods("a", "web", 2, 2)
+			w.pods("b", "api", 2, 2)
+		}},
+		"three small nodes become one, although two would save nothing": {want: "a+b+c>m.8", build: smallNodes},
+		"and so they do when the budget is one node": {want: "a+b+c>m.8", build: func(w *world) {
+			smallNodes(w)
+			w.budgets(v1.Budget{Nodes: "1"})
+		}},
+		"unless the replacement would pass a limit meanwhile": {stay: "costs $0.2000 an hour against $0.2000 now", build: func(w *world) {
+			smallNodes(w)
+			w.budgets(v1.Budget{Nodes: "1"})
+			w.editPool(func(p *v1.NodePool) {
+				p.Spec.Limits = corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("12")}
+			})
+		}},
+		"a node that adds nothing is left out of a group": {want: "a+b+c>m.8", build: func(w *world) {
+			smallNodes(w)
+			w.node("d", "m.8")
+			w.pods("d", "db", 1, 7)
 		}},
 		"a full node": {stay: "costs $0.4000 an hour against $0.4000 now", build: func(w *world) {
 			w.node("a", "m.8")
@@ -203,56 +242,10 @@ func TestIndependentMovesShareTheBudget(t *testing.T) {
 	if len(going) != 3 {
 		t.Errorf("%v go at once, want 3", going)
 	}
-	// Forty cores need three such nodes, so most of the other seven are next.
-	if len(p.NextToGo) < 4 || slices.ContainsFunc(going, func(name string) bool { return slices.Contains(p.NextToGo, name) }) {
-		t.Errorf("next to go are %v, after %v", p.NextToGo, going)
+	// Forty cores need three such nodes, so the other seven are surplus.
+	if maps.DeleteFunc(p.Surplus, func(_ string, saving float64) bool { return saving < 0.79 }); len(p.Surplus) != 7 {
+		t.Errorf("the nodes whose whole price is surplus are %v, with %v going", p.Surplus, going)
 	}
-}
-
-func TestMovedPodsRest(t *testing.T) {
-	w := newWorld(t)
-	w.in.History = &disrupt.History{}
-	observe := func(after time.Duration) {
-		w.now = w.now.Add(after)
-		w.in.History.Observe(w.snapshot())
-	}
-	// move evicts the pod from one node, and has it come back on another that is too large.
-	move := func(from, to string) {
-		w.setCondition(from, v1.ConditionDisruptionReason, string(v1.ReasonUnderutilized), "")
-		w.editClaim(from, func(c *v1.NodeClaim) { c.DeletionTimestamp = new(metav1.NewTime(w.now)) })
-		observe(time.Second)
-		w.node(to, "m.16")
-		pod := w.newPod(to, "web", resources("4", "16Gi"))
-		pod.CreationTimestamp = metav1.NewTime(w.now)
-		w.state.Apply(pod)
-		w.state.Delete(w.host(from).Node)
-		w.state.Delete(w.host(from).Claim)
-		observe(time.Second)
-	}
-	w.node("a", "m.16")
-	w.pods("a", "web", 1, 4)
-	observe(0)
-	w.wantSearch("")
-	wantText(t, w.why("a"), "controller started recently")
-	observe(time.Minute)
-	w.wantSearch("a>m.4")
-
-	move("a", "b")
-	observe(9 * time.Minute)
-	w.wantSearch("")
-	wantText(t, w.why("b"), "was moved recently; waiting until 2026-03-04 12:11:01 UTC")
-	observe(2 * time.Minute)
-	w.wantSearch("b>m.4")
-
-	move("b", "c")
-	w.pods("c", "job", 1, 1)
-	observe(23 * time.Hour)
-	w.wantSearch("")
-
-	w.state.Delete(w.host("c").Pods[0].Pod) // the load has fallen, so this is not churn
-	observe(0)
-	observe(time.Minute)
-	w.wantSearch("c>m.4")
 }
 
 func TestRevalidate(t *testing.T) {

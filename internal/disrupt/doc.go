@@ -14,8 +14,8 @@
 //	Pool        one pool's budgets, hash and rollout (budget.go, hash.go, rollout.go)
 //	View        what to write: the steps of moves (move.go, advance.go), and the upkeep
 //	            of claims and pools (reconcile.go, drift.go, repair.go)
-//	History     which pods were moved recently, and which moves failed
-//	Steering    which nodes evicted pods should avoid
+//	History     what surplus nodes have wasted (surplus.go), which pods were moved, and which moves failed
+//	Steering    which nodes new pods should avoid
 //	DrainPacer  in which order a move's pods are evicted
 //
 // The first three are built for one snapshot and then dropped. The last three stay in the controller's memory.
@@ -31,7 +31,8 @@
 //     place, or with a successor already started skips this.
 //  5. Drain. [View.Drain] deletes the old claims through package removal. Package lifecycle evicts the pods.
 //
-// Until stage 5 a move can be undone: its marks are removed, and it ends as [Cancelled] or [Failed].
+// Until stage 5 a move can be undone: its marks are removed, and it ends as [Cancelled] or [Failed]. A move of more nodes
+// than the budget allows goes through these stages in waves, which [View.NextWave] proposes (waves.go).
 //
 // # Invariants
 //
@@ -47,7 +48,8 @@
 // # Example
 //
 // Node a has 16 cores and costs $0.80 an hour. It runs one pod, which requests 4 cores. Policy finds no blocker, and
-// the search proposes to replace a with a node of 4 cores at $0.20. Start gives a's claim the annotation
+// the search finds that a node of 4 cores at $0.20 would do. Once that has held for some minutes, it proposes the
+// move. Start gives a's claim the annotation
 // joinery.sh/move, {"hosts":["a"],"replacements":["b"]}, and the condition DisruptionReason. The loop creates claim b.
 // Advance taints Node a, and returns Waiting until b is initialized, and then Prepared. CheckRoom finds room for the
 // pod on b, and Drain deletes claim a. History remembers the eviction, so the new pod is not moved for ten minutes.

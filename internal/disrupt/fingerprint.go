@@ -9,6 +9,8 @@ import (
 	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/catalog"
 	"github.com/joinery-sh/joinery/internal/cluster"
+	"github.com/joinery-sh/joinery/internal/plan"
+	"github.com/joinery-sh/joinery/internal/plan/trend"
 	"github.com/joinery-sh/joinery/internal/times"
 )
 
@@ -26,13 +28,16 @@ type Fingerprint struct {
 type hostFingerprint struct {
 	name                                           string
 	ready, leaving, initialized, cordoned, settled bool
-	replaceable, consolidatable                    bool
+	replaceable                                    bool
+	outlook                                        Outlook
 }
 
 type poolFingerprint struct {
 	uid                                  types.UID
 	generation                           int64
 	minSaving, classNotReady             string
+	trend                                trend.Trend
+	pricing                              plan.Pricing
 	inPlace, rolloutWaits                bool
 	allowedDrifted, allowedUnderutilized int
 	catalog                              *catalog.Catalog // immutable, so a change gives another catalogue
@@ -48,27 +53,33 @@ func (f *Fingerprint) Equal(other *Fingerprint) bool {
 	return other != nil && f.cluster == other.cluster && slices.Equal(f.pools, other.pools) && slices.Equal(f.hosts, other.hosts)
 }
 
-// Fingerprint returns nil if no node may be moved now. wake is when the next blocker ends by itself.
+// Fingerprint returns nil if a search could neither find a move nor change what is surplus.
+// wake is when the next blocker ends by itself.
 func (po *Policy) Fingerprint() (f *Fingerprint, wake time.Time) {
 	eligible := func(h *cluster.Host, reason v1.DisruptionReason) bool {
-		if p := po.PoolOf(h); p == nil || p.Allowed(reason) == 0 {
-			return false
-		}
 		b, found := po.FirstBlocker(h, reason)
 		wake = times.Earliest(wake, b.Until)
 		return !found
 	}
-	s, inProgress := po.s, po.ConsolidationInProgress()
+	s, inProgress, useful := po.s, po.ConsolidationInProgress(), false
 	f = &Fingerprint{cluster: clusterFingerprint{
 		po.in.History.podChanges, len(s.Pending), len(s.DaemonSets), len(po.in.Plan.Holds), s.Now.Truncate(fingerprintLife).Unix(),
 	}}
 	for _, h := range s.Hosts {
-		f.hosts = append(f.hosts, hostFingerprint{
+		host := hostFingerprint{
 			name: h.Name(), ready: h.Ready(), leaving: h.Leaving(), initialized: h.Initialized(), cordoned: h.Cordoned(), settled: po.Settled(h),
-			replaceable: Drifted(h) && eligible(h, v1.ReasonDrifted), consolidatable: !inProgress && eligible(h, v1.ReasonUnderutilized),
-		})
+		}
+		if p := po.PoolOf(h); p != nil && Drifted(h) && p.Allowed(v1.ReasonDrifted) > 0 {
+			host.replaceable = eligible(h, v1.ReasonDrifted)
+		}
+		if !inProgress {
+			host.outlook = po.OutlookOf(h)
+			_, surplus := po.WasSurplus(h)
+			useful = useful || surplus || host.outlook != Stays
+		}
+		f.hosts, useful = append(f.hosts, host), useful || host.replaceable
 	}
-	if !slices.ContainsFunc(f.hosts, func(h hostFingerprint) bool { return h.replaceable || h.consolidatable }) {
+	if !useful {
 		return nil, wake
 	}
 	for _, np := range s.Pools {
@@ -77,7 +88,7 @@ func (po *Policy) Fingerprint() (f *Fingerprint, wake time.Time) {
 		f.pools = append(f.pools, poolFingerprint{
 			uid: p.UID, generation: p.Generation, minSaving: p.Annotations[v1.AnnotationMinSaving], inPlace: p.OptedIn(v1.AnnotationReplaceInPlace),
 			rolloutWaits: waits, allowedDrifted: p.Allowed(v1.ReasonDrifted), allowedUnderutilized: p.Allowed(v1.ReasonUnderutilized),
-			catalog: class.Catalog, classNotReady: class.NotReady,
+			catalog: class.Catalog, classNotReady: class.NotReady, pricing: plan.PricingOf(np), trend: po.in.Trends[p.Name],
 		})
 	}
 	return f, wake

@@ -99,7 +99,22 @@ func (w *world) view() *disrupt.View            { return disrupt.NewView(w.input
 func (w *world) pool() *v1.NodePool             { return w.snapshot().Pool("default") }
 func (w *world) host(name string) *cluster.Host { return w.snapshot().Host(name) }
 
-func (w *world) propose() search.Proposal { return search.Run(w.input(), nil) }
+func (w *world) propose() search.Proposal { return search.Run(afterLongWait(w.input()), nil) }
+
+// afterLongWait returns the input as if every node had been surplus for so long that any move worth making is due.
+func afterLongWait(in disrupt.Input) disrupt.Input {
+	history := &disrupt.History{}
+	if in.History != nil {
+		history = in.History.Clone()
+	}
+	all := disrupt.Surplus{}
+	for _, h := range in.Snapshot.Hosts {
+		all[h.Name()] = 1000
+	}
+	history.NoteSurplus(all, nil, in.Snapshot.Now.Add(-48*time.Hour))
+	in.History = history
+	return in
+}
 
 func edit[T cluster.Object](w *world, obj T, change func(T)) {
 	edited := cluster.Copy(obj)

@@ -25,11 +25,18 @@ type Move struct {
 	Launches []plan.Launch
 	// InPlace says that the hosts are drained first, since their replacement has no room beside them.
 	InPlace bool
+	// Deferred is how many of the hosts, at the end of the list, go in later waves. There is then one launch.
+	Deferred int
+	// LaterWave says that the move is one of those waves.
+	LaterWave bool
 	// Before is the hourly price of the hosts, and After that of the launches at their first choice.
 	Before, After float64
 	// Evictions counts the hosts' pods, apart from those of DaemonSets.
 	Evictions int
 }
+
+// FirstWave returns the hosts that are disrupted when the move starts.
+func (m Move) FirstWave() []*cluster.Host { return m.Hosts[:len(m.Hosts)-m.Deferred] }
 
 // String describes the move for people.
 func (m Move) String() string {
@@ -54,6 +61,7 @@ func (m Move) String() string {
 type moveRecord struct {
 	Hosts        []string `json:"hosts"`
 	Replacements []string `json:"replacements,omitempty"`
+	Deferred     []string `json:"deferred,omitempty"` // the hosts of later waves
 	InPlace      bool     `json:"inPlace,omitempty"`
 }
 
@@ -118,16 +126,16 @@ func (v *View) Revalidate(moves []Move) []Move {
 	)
 	for _, m := range moves {
 		m, ok := v.refresh(m)
-		if !ok || !v.policy.WithinBudget(used, m.Reason, m.Hosts...) {
+		if !ok || !v.policy.WithinBudget(used, m.Reason, m.FirstWave()...) {
 			continue
 		}
 		// Nodes bought since may have used up a limit, or a move that was to free some of it may have been dropped.
 		all := slices.Concat(launches, m.Launches)
-		if len(m.Launches) > 0 && plan.Overdraws(v.s, all, func(h *cluster.Host) bool { return leaving[h] || slices.Contains(m.Hosts, h) }) {
+		if len(m.Launches) > 0 && plan.Overdraws(v.s, all, func(h *cluster.Host) bool { return leaving[h] || slices.Contains(m.FirstWave(), h) }) {
 			continue
 		}
-		used.Add(m.Hosts)
-		for _, h := range m.Hosts {
+		used.Add(m.FirstWave())
+		for _, h := range m.FirstWave() {
 			leaving[h] = true
 		}
 		valid, launches = append(valid, m), all
@@ -159,16 +167,19 @@ func (v *View) refresh(m Move) (Move, bool) {
 // Start returns the writes that mark a move's old claims, and the claims to create once they have succeeded,
 // so that no replacement ever exists without a node on its way out. newName names a claim of a pool.
 func (v *View) Start(m Move, newName func(pool string) string) (marks []action.Action, replacements []*v1.NodeClaim) {
-	r := moveRecord{Hosts: hostNames(m.Hosts), InPlace: m.InPlace}
+	r := moveRecord{Hosts: hostNames(m.FirstWave()), Deferred: hostNames(m.Hosts[len(m.FirstWave()):]), InPlace: m.InPlace}
 	for _, l := range m.Launches {
 		claim := l.Claim(newName(l.Pool.Name))
 		setAnnotation(&claim.ObjectMeta, v1.AnnotationReplaces, strings.Join(r.Hosts, ","))
+		if m.Deferred > 0 {
+			setAnnotation(&claim.ObjectMeta, v1.AnnotationWaves, strings.Join(hostNames(m.Hosts), ","))
+		}
 		r.Replacements = append(r.Replacements, claim.Name)
 		replacements = append(replacements, claim)
 	}
 	text, _ := json.Marshal(r) // it holds only strings and a bool
 	summary := sentence(m.String())
-	for _, h := range m.Hosts {
+	for _, h := range m.FirstWave() {
 		claim := h.Claim.DeepCopy()
 		setAnnotation(&claim.ObjectMeta, v1.AnnotationMove, string(text))
 		setCondition(claim, v1.ConditionDisruptionReason, string(m.Reason), summary, v.s.Now)

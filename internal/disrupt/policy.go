@@ -81,9 +81,51 @@ func (po *Policy) WithinBudget(used BudgetUse, reason v1.DisruptionReason, hosts
 // Paused reports whether a budget of zero or a rollout keeps every pod of the pool from being moved for the reason.
 // In a preview, only a budget of zero that never ends does.
 func (po *Policy) Paused(p *Pool, reason v1.DisruptionReason) bool {
+	return p.stopped(reason) || po.mode == Live && p.BudgetNodes(reason) == 0
+}
+
+// stopped reports whether the pool's moves are held back with no end in sight.
+func (p *Pool) stopped(reason v1.DisruptionReason) bool {
 	budget := p.budget(reason)
 	_, waits := p.rolloutBlocker()
-	return waits || budget.nodes == 0 && (po.mode == Live || budget.until.IsZero())
+	return waits || budget.nodes == 0 && budget.until.IsZero()
+}
+
+// Outlook says how soon a host could be consolidated.
+type Outlook int
+
+// The outlooks, from the latest to the soonest.
+const (
+	Stays     Outlook = iota // no end to what blocks it is in sight
+	AfterJobs                // only the protections of pods that end by themselves block it for long
+	AfterWait                // a wait or a budget blocks it
+	Now
+)
+
+// OutlookOf says how soon the host could be consolidated.
+func (po *Policy) OutlookOf(h *cluster.Host) Outlook {
+	p := po.PoolOf(h)
+	if p == nil || h.Empty() || p.stopped(v1.ReasonUnderutilized) {
+		return Stays
+	}
+	switch b, found := po.FirstBlocker(h, v1.ReasonUnderutilized); {
+	case !found && po.WithinBudget(nil, v1.ReasonUnderutilized, h):
+		return Now
+	case !found || b.Kind == BlockedByChurn:
+		return AfterWait
+	case b.Kind == BlockedByDoNotDisrupt && po.mode == Live:
+		later := &cluster.Host{Claim: h.Claim, Node: h.Node, Pods: slices.DeleteFunc(slices.Clone(h.Pods), (*cluster.Pod).RunsToCompletion)}
+		if _, protected := first(po.protections(later, v1.ReasonUnderutilized)); !protected {
+			return AfterJobs
+		}
+	}
+	return Stays
+}
+
+// UndoneMoves returns how many times in a row a node had to be bought for the pod after a move had evicted it.
+// on is the pod's host.
+func (po *Policy) UndoneMoves(p *cluster.Pod, on *cluster.Host) int {
+	return po.in.History.undoneMoves(p, on)
 }
 
 // RemovesAsEmpty reports whether the host is empty and its pool removes such nodes, now or after a wait.
@@ -123,7 +165,7 @@ func (po *Policy) ConsolidationInProgress() bool {
 func (po *Policy) MayReplaceInPlace(p *Pool) bool {
 	full := !p.Static() || int64(len(p.Hosts)) >= *p.Spec.Replicas
 	recovered := full && !slices.ContainsFunc(p.Hosts, func(h *cluster.Host) bool { return h.Leaving() || !h.Initialized() }) &&
-		!slices.ContainsFunc(po.s.Pending, func(pod *cluster.Pod) bool { return po.in.History.movesOf(pod) > 0 })
+		!slices.ContainsFunc(po.s.Pending, po.in.History.wasMoved)
 	return p.OptedIn(v1.AnnotationReplaceInPlace) && (recovered || po.mode == Preview)
 }
 

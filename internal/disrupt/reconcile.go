@@ -57,6 +57,9 @@ func (v *View) ReconcileClaim(h *cluster.Host, class ClassDrift) ReconcileResult
 	if len(replacedBy(v.s, h)) == 0 {
 		delete(claim.Annotations, v1.AnnotationReplaces)
 	}
+	if len(laterWaves(v.s, h)) == 0 {
+		delete(claim.Annotations, v1.AnnotationWaves)
+	}
 	if h.Launched() {
 		if reason, message, known := v.drift.check(h, p, class); known {
 			setCondition(claim, v1.ConditionDrifted, reason, message, v.s.Now)

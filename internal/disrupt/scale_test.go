@@ -83,7 +83,7 @@ func BenchmarkSearch(b *testing.B) {
 				state.Apply(obj)
 			}
 			state.SetClass(simtest.Pool("").Spec.Template.Spec.NodeClassRef, cluster.Class{Catalog: offers})
-			in := disrupt.Input{Snapshot: state.Snapshot(simulate.Epoch), Settings: disrupt.Defaults()}
+			in := afterLongWait(disrupt.Input{Snapshot: state.Snapshot(simulate.Epoch), Settings: disrupt.Defaults()})
 			var p search.Proposal
 			for b.Loop() {
 				p = search.Run(in, nil)

@@ -91,14 +91,14 @@ func week(t *testing.T, seed uint64) {
 	}
 }
 
-// holdSteady requires that the moves stop. One that waited for a day's rest to end starts another rest,
+// holdSteady requires that the moves stop. A small saving waits for up to a day, and taking it can reveal another,
 // so a few days may each have some, if they leave the fleet cheaper. After a day without, there are no more.
 func holdSteady(t *testing.T, w *simulate.World) {
 	t.Helper()
-	const longerThanARest, busyDays = 26 * time.Hour, 3
+	const longerThanAWait, busyDays = 26 * time.Hour, 3
 	day := func() (moves []loop.Note, saved float64) {
 		from, cost := w.Now(), w.HourlyCost()
-		w.Run(longerThanARest)
+		w.Run(longerThanAWait)
 		simtest.Settle(t, w, time.Hour)
 		return notes(w, loop.NoteDisrupting, from), cost - w.HourlyCost()
 	}

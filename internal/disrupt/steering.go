@@ -17,8 +17,8 @@ const (
 	maxTaintWrites = 50
 )
 
-// Steering decides which nodes have the soft taint joinery.sh/next-to-go, which steers evicted pods away from them.
-// Those are the nodes that the last search expects to go next, and the replacements whose turn has not come.
+// Steering decides which nodes have the soft taint joinery.sh/next-to-go, which steers new pods away from them.
+// Those are the surplus nodes, the drifted ones during a rollout, and the replacements whose turn has not come.
 // The zero value is ready to use.
 type Steering struct {
 	nextToGo map[string]bool // by host; nil until the first call
@@ -36,7 +36,7 @@ func (st *Steering) Choose(hosts []string, now time.Time) {
 
 // Step returns the writes to Nodes that add or remove the taint. closed names the replacements that a DrainPacer has
 // not opened yet. mayDrain says that every taint is right, or that drains have waited long enough for that.
-func (st *Steering) Step(s *cluster.Snapshot, closed []string) (writes []action.Update, mayDrain bool) {
+func (st *Steering) Step(s *cluster.Snapshot, history *History, closed []string) (writes []action.Update, mayDrain bool) {
 	if st.nextToGo == nil { // after a restart, keep the choice that the taints show
 		st.nextToGo = map[string]bool{}
 		for _, h := range s.Hosts {
@@ -49,8 +49,9 @@ func (st *Steering) Step(s *cluster.Snapshot, closed []string) (writes []action.
 		clear(st.nextToGo)
 	}
 	for _, h := range s.Hosts {
-		write, needed := SetNextToGo(h, st.nextToGo[h.Name()] || reserved(s, h) || slices.Contains(closed, h.Name()))
-		if needed && (len(writes) < maxTaintWrites || isReplacement(h)) { // a drain is waiting for a replacement's taint
+		wanted := st.nextToGo[h.Name()] || history.Avoided(h.Name(), s.Now) || reserved(s, h) || slices.Contains(closed, h.Name())
+		write, needed := SetNextToGo(h, wanted)
+		if needed && !h.Leaving() && (len(writes) < maxTaintWrites || isReplacement(h)) { // a drain is waiting for a replacement's taint
 			writes = append(writes, write)
 		}
 	}

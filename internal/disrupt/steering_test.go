@@ -56,7 +56,7 @@ func TestSteering(t *testing.T) {
 				steering.Choose(tc.chosen, w.now)
 			}
 			w.now = w.now.Add(tc.after)
-			writes, mayDrain := steering.Step(w.snapshot(), tc.closed)
+			writes, mayDrain := steering.Step(w.snapshot(), &disrupt.History{}, tc.closed)
 			var got []string
 			for _, write := range writes {
 				w.state.Apply(write.To)
@@ -84,7 +84,7 @@ func TestSteeringBoundsItsWritesExceptForReplacements(t *testing.T) {
 	w.editClaim("replacement", func(c *v1.NodeClaim) { c.Annotations[v1.AnnotationReplaces] = "old" })
 	var steering disrupt.Steering
 	steering.Choose(chosen, w.now)
-	writes, _ := steering.Step(w.snapshot(), []string{"replacement"})
+	writes, _ := steering.Step(w.snapshot(), &disrupt.History{}, []string{"replacement"})
 	if len(writes) != 51 || writes[50].To.GetName() != "replacement" {
 		t.Errorf("got %d writes, want 50 and then the replacement's", len(writes))
 	}

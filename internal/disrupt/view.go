@@ -7,13 +7,15 @@ import (
 	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/cluster"
 	"github.com/joinery-sh/joinery/internal/plan"
+	"github.com/joinery-sh/joinery/internal/plan/trend"
 )
 
 // Settings are what users can tune.
 type Settings struct {
 	// MinSaving is the least share of its nodes' price, in percent, that a consolidation must save.
 	MinSaving float64
-	// EvictionPrice is what a consolidation must save for each pod that it evicts, in dollars a month.
+	// EvictionPrice is what a consolidation must save for each pod that it evicts, in dollars a month. A day of that
+	// is the cost of one eviction, which a saving must have repaid before it is taken.
 	EvictionPrice float64
 	// Settle is how long a node's pods must have been unchanged before it is consolidated, whatever its pool says.
 	Settle time.Duration
@@ -26,9 +28,9 @@ type Settings struct {
 	DeletionCosts bool
 }
 
-// Defaults returns the default settings, which are round figures chosen by hand.
+// Defaults returns the default settings, which are round figures. EvictionPrice was tuned with `make days`.
 func Defaults() Settings {
-	return Settings{MinSaving: 5, EvictionPrice: 0.25, Settle: 15 * time.Second, Rest: 10 * time.Minute}
+	return Settings{MinSaving: 5, EvictionPrice: 0.75, Settle: 15 * time.Second, Rest: 10 * time.Minute}
 }
 
 // Input is all that decisions depend on. Only Snapshot is required.
@@ -38,6 +40,7 @@ type Input struct {
 	Plan     plan.Options
 	Repairs  []RepairRule
 	History  *History
+	Trends   map[string]trend.Trend // by pool
 	// Awaited names the hosts that pending pods are waiting for.
 	Awaited map[string]bool
 	// ClassDrift asks the provider why a claim that has no instance would be drifted. It must be safe for concurrent use.

@@ -74,6 +74,9 @@ func (d *disruptionController) disrupt() {
 	default:
 		moves, wake := view.Empty()
 		d.disruptAt(wake)
+		if len(moves) == 0 {
+			moves = view.NextWave()
+		}
 		d.startMoves(view, moves)
 		if len(moves) == 0 {
 			d.startSearch(s)
@@ -85,7 +88,7 @@ func (d *disruptionController) disrupt() {
 func (d *disruptionController) disruptionInput(s *cluster.Snapshot) disrupt.Input {
 	in := disrupt.Input{
 		Snapshot: s, Settings: d.settings.Disruption, Plan: d.provisioner.planOptions(s),
-		History: &d.history, Awaited: map[string]bool{},
+		History: &d.history, Trends: d.provisioner.load.Trends(), Awaited: map[string]bool{},
 	}
 	in.ClassDrift = func(claim *v1.NodeClaim) string {
 		if class := s.Classes[claim.Spec.NodeClassRef]; class.NotReady == "" {

@@ -48,12 +48,14 @@ func (d *disruptionController) writeMove(hosts []*cluster.Host, actions []action
 // startMoves marks the moves' old claims, and then creates their replacements.
 func (d *disruptionController) startMoves(view *disrupt.View, moves []disrupt.Move) {
 	for _, m := range moves {
-		if !d.mayWrite(m.Hosts) {
+		if !d.mayWrite(m.FirstWave()) {
 			continue
 		}
 		marks, replacements := view.Start(m, d.creator.claimName)
-		d.writeMove(m.Hosts, marks, func() {
-			d.note(moveNote(NoteDisrupting, m))
+		d.writeMove(m.FirstWave(), marks, func() {
+			if !m.LaterWave { // the first wave has reported the whole move
+				d.note(moveNote(NoteDisrupting, m))
+			}
 			if plan.Overdraws(d.snapshot(), m.Launches, nil) {
 				return // without its replacements, the move is undone
 			}

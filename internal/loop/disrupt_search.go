@@ -11,19 +11,25 @@ import (
 	"github.com/joinery-sh/joinery/internal/cluster"
 	"github.com/joinery-sh/joinery/internal/disrupt"
 	"github.com/joinery-sh/joinery/internal/disrupt/search"
+	"github.com/joinery-sh/joinery/internal/times"
 )
 
 const (
 	searchSubject, roomCheckSubject = "disruption/search", "disruption/confirm"
 	// searchPause is the least time between two searches, chosen by hand. After a slow search the pause is longer, in proportion.
 	searchPause = 2 * time.Second
+	// quietSettles is how many settle times pass between two searches that can only find new surplus. A saving must last
+	// for minutes before it is taken, so they are not urgent. It is a round figure.
+	quietSettles = 4
 )
 
 // searchState is what is kept between searches, which run as tasks.
 type searchState struct {
 	nextAt       time.Time            // when the next search may start
+	quietUntil   time.Time            // before this, only a drifted node or dueAt starts a search
+	dueAt        time.Time            // when a surplus node will be worth its move; zero if none is waiting for that
 	nothingFound *disrupt.Fingerprint // of the last search, if it found no move
-	skip         map[string]bool      // hosts that an unfinished search has rejected
+	skip         map[string]bool      // hosts that an unfinished search has dealt with
 	found        *search.Proposal     // the last search's moves, until the next pass starts them
 }
 
@@ -41,6 +47,14 @@ func (d *disruptionController) startSearch(s *cluster.Snapshot) {
 		return
 	}
 	if !d.free(searchSubject) {
+		return
+	}
+	if due := d.search.dueAt; !due.IsZero() && !s.Now.Before(due) {
+		d.search.dueAt, d.search.quietUntil, d.search.nothingFound, d.search.skip = time.Time{}, time.Time{}, nil, nil
+	}
+	d.disruptAt(d.search.dueAt)
+	if s.Now.Before(d.search.quietUntil) && !slices.ContainsFunc(s.Hosts, disrupt.Drifted) {
+		d.disruptAt(d.search.quietUntil)
 		return
 	}
 	in, skip, nothingFound := d.offLoopInput(s), maps.Clone(d.search.skip), d.search.nothingFound
@@ -70,18 +84,23 @@ func (d *disruptionController) startSearch(s *cluster.Snapshot) {
 	})
 }
 
-// finishSearch reports the rejected nodes, and keeps the moves for the next pass.
+// finishSearch records what is surplus, reports the nodes that stay, and keeps the moves for the next pass.
 func (d *disruptionController) finishSearch(s *cluster.Snapshot, proposal search.Proposal, fingerprint *disrupt.Fingerprint) {
 	d.note(Note{Kind: NoteSearched, Took: d.clock().Sub(s.Now)})
-	if !proposal.Unfinished || d.search.skip == nil {
-		d.search.skip = map[string]bool{}
+	d.history.NoteSurplus(proposal.Surplus, proposal.Looks, d.clock())
+	if len(d.search.skip) == 0 {
+		d.search.dueAt, d.search.skip = time.Time{}, map[string]bool{}
+	}
+	d.search.dueAt = times.Earliest(d.search.dueAt, proposal.DueAt)
+	for _, name := range proposal.Examined {
+		d.search.skip[name] = true
+	}
+	if !proposal.Unfinished {
+		d.search.skip = nil
 	}
 	sent := 0
-	for _, rejection := range proposal.Rejections {
-		if proposal.Unfinished {
-			d.search.skip[rejection.Host.Name()] = true
-		}
-		if sent < maxEvents && d.record(rejection.Event()) {
+	for _, event := range proposal.Events() {
+		if sent < maxEvents && d.record(event) {
 			sent++
 		}
 	}
@@ -93,7 +112,7 @@ func (d *disruptionController) finishSearch(s *cluster.Snapshot, proposal search
 	case proposal.Unfinished:
 		d.disruptAt(d.search.nextAt)
 	default:
-		d.search.nothingFound = fingerprint
+		d.search.nothingFound, d.search.quietUntil = fingerprint, s.Now.Add(quietSettles*d.settings.Disruption.Settle)
 	}
 }
 
@@ -113,7 +132,7 @@ func (d *disruptionController) steer(s *cluster.Snapshot) bool {
 	for _, drain := range d.drains {
 		closed = append(closed, drain.Closed()...)
 	}
-	writes, mayDrain := d.steering.Step(s, closed)
+	writes, mayDrain := d.steering.Step(s, &d.history, closed)
 	for _, write := range writes {
 		if subject := nodeSubject(write.From.GetName()); d.free(subject) {
 			d.act(subject, []action.Action{write}, nil)

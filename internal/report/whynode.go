@@ -5,6 +5,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/duration"
 
 	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/cluster"
@@ -27,7 +28,9 @@ type WhyNode struct {
 	Blockers []disrupt.Blocker `json:"blockers"`
 	Move     *Move             `json:"move,omitempty"`
 	NoMove   string            `json:"noMove,omitempty"`
-	Expires  time.Time         `json:"expires,omitzero"`
+	// Wait is about how many seconds the saving of a consolidation must last before the move is made.
+	Wait    float64   `json:"wait,omitempty"`
+	Expires time.Time `json:"expires,omitzero"`
 	Caveats
 
 	title, load string
@@ -40,7 +43,7 @@ type NodeState string
 const (
 	NodeStays   NodeState = "stays"   // nothing better is known
 	NodeBlocked NodeState = "blocked" // something keeps it from being disrupted
-	NodeGoes    NodeState = "goes"    // a move is due
+	NodeGoes    NodeState = "goes"    // a move is due, or will be once its saving has lasted
 	NodeLeaving NodeState = "leaving"
 	NodeStalled NodeState = "stalled" // it is not expected to join
 )
@@ -64,7 +67,7 @@ func NewWhyNode(s *cluster.Snapshot, h *cluster.Host, e search.Explanation, cave
 	w := &WhyNode{
 		Node: nodeName(h), NodePool: h.Pool(), Price: bought.Offering.Price, State: NodeStays, Pods: byWorkload(tenants),
 		Leaving: e.Leaving, Drift: e.Drift, Blockers: append([]disrupt.Blocker{}, e.Blockers...), NoMove: e.NoMove, Expires: e.Expires.UTC(),
-		Caveats: caveats.withPrices(s), title: describeHost(s, h),
+		Wait: e.Wait.Seconds(), Caveats: caveats.withPrices(s), title: describeHost(s, h),
 		load: fmt.Sprintf("%.0f%% of its CPU and %.0f%% of its memory are requested",
 			100*fill(corev1.ResourceCPU, requests), 100*fill(corev1.ResourceMemory, requests)),
 	}
@@ -120,6 +123,9 @@ func (t *Terminal) WhyNode(w *WhyNode) error {
 	line("Alternative:", w.NoMove)
 	if m := w.Move; m != nil {
 		line("Move:", m.describe())
+	}
+	if w.Wait >= time.Minute.Seconds() {
+		line("When:", "once the saving has lasted about "+duration.HumanDuration((time.Duration(w.Wait)*time.Second).Round(time.Minute))+", and sooner if the load is falling")
 	}
 	if !w.Expires.IsZero() && w.State != NodeLeaving {
 		line("Expires:", w.Expires.Format("2006-01-02 15:04 MST"))

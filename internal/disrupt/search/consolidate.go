@@ -6,229 +6,195 @@ import (
 	"slices"
 
 	v1 "github.com/joinery-sh/joinery/api/v1"
-	"github.com/joinery-sh/joinery/internal/cluster"
 	"github.com/joinery-sh/joinery/internal/disrupt"
+	"github.com/joinery-sh/joinery/internal/times"
 )
 
-// Both were chosen by hand.
-const (
-	// maxGroup is the most nodes in one move. Larger budgets are spent on several moves, which fail separately.
-	maxGroup = 8
-	// maxMisses ends the growth of a group after this many candidates have added nothing to it.
-	maxMisses = 3
-)
+// usedWeight is how much of the worth of a node's pods is taken off its price when nodes are ranked. With 1, only waste
+// would count. With less, a full node of few large pods ranks well too. It was tuned with `make days`.
+const usedWeight = 0.8
 
-// consolidate finds moves that lower the cost. A quick survey of every node picks the candidates. The planner is then
-// asked about each in turn, the most wasteful first, with the other candidates closed to the evicted pods.
+// consolidate finds the nodes that the cluster could do without, and proposes the moves that are due.
+// Deleting a node comes before replacing one, since it saves the whole price for the same evictions.
 func (s *searcher) consolidate() {
+	if s.policy.ConsolidationInProgress() {
+		s.keepSurplus(s.nodes)
+		return
+	}
 	ranked := s.rank()
-	if s.policy.ConsolidationInProgress() || !slices.ContainsFunc(ranked, s.available) {
-		return
-	}
-	candidates := s.survey(ranked, true)
-	for _, n := range candidates {
-		n.nextToGo = true
-	}
-	found := len(s.Moves)
-	s.tryEach(candidates)
-	if len(s.Moves) > found || s.Unfinished {
-		return
-	}
-	// No move saves enough while all the candidates are closed to evicted pods. Try again with their room counted.
-	for _, n := range candidates {
-		n.nextToGo = false
-	}
-	if len(candidates) > 0 {
-		s.tryEach(s.survey(ranked, false))
+	s.keepSurplus(slices.DeleteFunc(slices.Clone(ranked), func(n *node) bool { return !s.skip[n.host.Name()] }))
+	movable := slices.DeleteFunc(slices.Clone(ranked), func(n *node) bool { return s.skip[n.host.Name()] || n.outlook == disrupt.AfterJobs })
+	s.deleteNodes(movable)
+	s.replaceNodes(movable)
+	s.avoidEasiest(ranked)
+}
+
+// keepSurplus repeats what the last search said of nodes that this one does not look at.
+func (s *searcher) keepSurplus(nodes []*node) {
+	for _, n := range nodes {
+		if saving, surplus := s.policy.WasSurplus(n.host); surplus {
+			s.Surplus[n.host.Name()] = saving
+		}
 	}
 }
 
-// rank returns the nodes that may be consolidated, by what they waste for each pod that would be evicted.
+// rank returns the nodes that may be consolidated, now or later. First are those that will soonest have wasted what
+// their evictions cost, so a node that was chosen earlier keeps its place unless a much better one appears.
 func (s *searcher) rank() []*node {
-	waste := map[*node]float64{}
+	wait := map[*node]float64{}
 	var ranked []*node
 	for _, n := range s.nodes {
-		p := s.policy.PoolOf(n.host)
-		if n.removed || n.price == 0 && !n.unpriced || p == nil || s.snapshot.Host(n.host.Name()) != n.host || n.host.Empty() ||
-			s.policy.Paused(p, v1.ReasonUnderutilized) {
+		if n.removed || n.cost.Instance == 0 && !n.unpriced || s.snapshot.Host(n.host.Name()) != n.host {
 			continue
 		}
-		// A node whose only blocker is a short wait is ranked too. Otherwise pods would be moved onto it just before it goes.
-		b, blocked := s.policy.FirstBlocker(n.host, v1.ReasonUnderutilized)
-		if blocked && (b.Kind != disrupt.BlockedByChurn || b.Until.Sub(s.snapshot.Now) > max(s.in.Settings.Rest, s.in.Settings.Settle)) {
+		n.outlook = s.policy.OutlookOf(n.host)
+		if n.outlook == disrupt.Stays {
 			continue
 		}
-		n.waiting = blocked
-		cost, _ := s.prices.estimate(n.pods, n, p.NodePool)
-		waste[n] = (n.price - cost) / (1 + evictionCost(n.pods))
+		const tiny = 1e-9 // keeps an order among the nodes that owe nothing, or waste nothing
+		owed := max(s.harm(n)-s.wastedSoFar(n, math.Inf(1)), tiny*float64(1+len(n.pods)))
+		wait[n] = owed / max(n.price-usedWeight*s.prices.estimate(n.pods, s.policy.PoolOf(n.host).NodePool), tiny)
 		ranked = append(ranked, n)
 	}
-	slices.SortStableFunc(ranked, func(a, b *node) int { return cmp.Compare(waste[b], waste[a]) })
+	slices.SortStableFunc(ranked, func(a, b *node) int { return cmp.Compare(wait[a], wait[b]) })
 	return ranked
 }
 
-// available reports whether a node can still be part of a consolidation in this search.
-func (s *searcher) available(n *node) bool {
-	return !n.removed && !n.waiting && !s.skip[n.host.Name()] && !s.canaries[n.host.Pool()] && s.policy.WithinBudget(s.used, v1.ReasonUnderutilized, n.host)
-}
-
-// tryEach accepts a move for each candidate that has one, until the budgets or the effort are used up.
-func (s *searcher) tryEach(candidates []*node) {
-	for i, n := range candidates {
-		if !s.available(n) {
-			continue
+// deleteNodes takes the nodes whose pods fit on the others. A survey picks them all first, so that the pods of one
+// are not sent to the next.
+func (s *searcher) deleteNodes(ranked []*node) {
+	const surveys = 3 // each hands out again the room that was meant for nodes which could not go; a round figure
+	ranked = slices.Clone(ranked)
+	for range surveys {
+		candidates, oversized := s.surveyDeletions(ranked)
+		for _, n := range candidates {
+			n.nextToGo = true
 		}
-		s.Unfinished = s.effort > s.maxEffort
-		if s.Unfinished {
+		s.replaceOversized(oversized, candidates)
+		failed := map[*node]bool{}
+		for _, n := range candidates {
+			if n.removed {
+				continue
+			}
+			surveyed := option{nodes: []*node{n}, before: n.cost}
+			due := s.mayStart(surveyed) && s.timeToDue(surveyed, s.wastedSoFar) == 0
+			if s.effort > s.maxEffort || s.effort > s.maxEffort/2 && !due { // the rest of the effort is for moves that can start
+				if !s.holdsPodsApart(n) { // the survey knows nothing of preferences
+					s.Surplus[n.host.Name()] = n.price
+				}
+				s.Unfinished = s.Unfinished || due
+				continue
+			}
+			if o := s.consolidation([]*node{n}); len(o.launches) > 0 || s.take(s.evaluate(o)) != "" {
+				failed[n], n.nextToGo = true, disrupt.Drifted(n.host)
+			}
+		}
+		if len(failed) == 0 {
 			return
 		}
-		o, ok := s.tryFullGroup(candidates[i:])
-		if !ok {
-			o = s.grow(n, candidates[i+1:])
-		}
-		if o.why != "" {
-			n.nextToGo = n.nextToGo && disrupt.Drifted(n.host)
-			s.Rejections = append(s.Rejections, Rejection{Host: n.host, Reason: v1.ReasonUnderutilized, Why: o.why})
+		ranked = slices.DeleteFunc(ranked, func(n *node) bool { return failed[n] })
+	}
+}
+
+// replaceOversized takes those of the nodes that smaller ones could replace, alone or with the nodes that would send
+// them pods. Those pods would otherwise be evicted twice.
+func (s *searcher) replaceOversized(oversized, senders []*node) {
+	for _, n := range oversized {
+		if n.removed || s.effort > s.maxEffort/2 {
 			continue
 		}
+		peers := slices.Concat([]*node{n}, senders[:min(len(senders), maxGroup)])
+		if o := s.bestMove(n, s.newPeers(peers)); len(o.launches) > 0 {
+			s.take(o) // if it is not worth taking, the node stays and gets the pods
+		}
+	}
+}
+
+// replaceNodes takes the nodes that cheaper ones could replace, alone or in groups.
+func (s *searcher) replaceNodes(ranked []*node) {
+	wasteful := s.wasteful(ranked)
+	var peers *peers
+	for i, n := range wasteful {
+		if n.removed {
+			continue
+		}
+		if s.effort > s.maxEffort {
+			s.Unfinished = s.Unfinished || len(s.Examined) > 0
+			s.keepSurplus(slices.DeleteFunc(wasteful[i:], func(n *node) bool { return n.removed }))
+			return
+		}
+		if !s.worthAnotherLook(n) {
+			s.keepSurplus([]*node{n})
+			continue
+		}
+		if peers == nil || !peers.covers(n) {
+			peers = s.newPeers(wasteful[i:])
+		}
+		o := s.bestMove(n, peers)
+		if why := s.take(o); why != "" {
+			o.nodes = o.nodes[:1]
+			s.reject(n, v1.ReasonUnderutilized, why)
+		}
+		for _, member := range o.nodes {
+			s.Looks[member.host.Name()] = disrupt.Look{At: s.snapshot.Now, Saving: member.saving}
+		}
+	}
+}
+
+// worthAnotherLook reports whether the planner should be asked again about replacing the node. That is slow, and the
+// answer matters only if it may have changed much or the move may be due.
+func (s *searcher) worthAnotherLook(n *node) bool {
+	const rests, change = 3, 0.15 // chosen by hand
+	last := s.policy.LastLook(n.host)
+	if s.sequential || s.snapshot.Now.Sub(last.At) >= rests*s.in.Settings.Rest || math.Abs(n.saving-last.Saving) > change*n.price {
+		return true
+	}
+	rate, _ := s.policy.WasSurplus(n.host)
+	if rate == 0 {
+		return false
+	}
+	wait := hours((s.harm(n) - s.policy.Wasted(n.host, rate)) / rate)
+	if wait > 0 {
+		s.DueAt = times.Earliest(s.DueAt, s.snapshot.Now.Add(wait))
+	}
+	return wait == 0
+}
+
+// take counts the nodes of an evaluated option as surplus, and proposes its move if that is due and may start.
+// It returns why the option is not worth taking, or "".
+func (s *searcher) take(o option) (why string) {
+	start := o.why == "" && s.timeToDue(o, s.wastedSoFar) == 0 && s.mayStart(o)
+	if start {
+		o = s.confirm(o)
+	}
+	if o.why != "" {
+		return o.why
+	}
+	for _, n := range o.nodes {
+		s.Surplus[n.host.Name()] = s.wasteRate(o, n)
+	}
+	wait := s.timeToDue(o, s.wastedSoFar)
+	if start && wait == 0 {
 		s.accept(o, v1.ReasonUnderutilized)
+		return ""
 	}
+	if wait > 0 {
+		s.DueAt = times.Earliest(s.DueAt, s.snapshot.Now.Add(wait))
+	}
+	for _, n := range o.nodes {
+		s.Examined = append(s.Examined, n.host.Name())
+		if wait > 0 {
+			s.Waiting = append(s.Waiting, n.host)
+		}
+	}
+	s.setAside(o)
+	return ""
 }
 
-// tryFullGroup tries a full group at once. Where the budget has room for several, that is much quicker than growing each.
-func (s *searcher) tryFullGroup(candidates []*node) (option, bool) {
-	name := candidates[0].host.Pool()
-	if s.fullGroupMisses == maxMisses || s.policy.Pool(name).BudgetNodes(v1.ReasonUnderutilized) < 2*maxGroup || len(candidates) < 2*maxGroup {
-		return option{}, false
-	}
-	var group []*node
-	for _, n := range candidates {
-		if len(group) < maxGroup && n.host.Pool() == name && s.available(n) && !s.policy.LostRoom(n.host) {
-			group = append(group, n)
-		}
-	}
-	if !s.policy.WithinBudget(s.used, v1.ReasonUnderutilized, hostsOf(group)...) {
-		return option{}, false
-	}
-	o := s.consolidation(group)
-	s.fullGroupMisses++
-	if o.why == "" {
-		s.fullGroupMisses = 0
-	}
-	return o, o.why == ""
-}
-
-// grow starts a group with one node, and adds each of the next few that makes the move better.
-// If no group is worth moving, it returns the option for the one node.
-func (s *searcher) grow(seed *node, others []*node) option {
-	alone := s.consolidation([]*node{seed})
-	best, misses := alone, 0
-	if math.IsInf(alone.margin(), -1) || s.effort > s.maxEffort/8 { // growing is slow, so it gets only a share of the effort, chosen by hand
-		return alone
-	}
-	for _, n := range others {
-		if len(best.nodes) == maxGroup || misses == maxMisses {
-			break
-		}
-		group := append(slices.Clone(best.nodes), n)
-		// A node whose move lost its room joins no group, so that the same move is not bought for again.
-		if !s.available(n) || s.policy.LostRoom(n.host) || !s.policy.WithinBudget(s.used, v1.ReasonUnderutilized, hostsOf(group)...) {
-			continue
-		}
-		switch o := s.consolidation(group); {
-		case o.why == "" && (best.why != "" || o.margin() > best.margin()):
-			best = o
-		case best.why != "" && o.margin() > best.margin():
-			best = o // not worth moving yet, but nearer to that
-		default:
-			misses++
-		}
-	}
-	if best.why != "" {
-		return alone
-	}
-	return best
-}
-
-// surveyedNode is a node's free space as the survey hands it out.
-type surveyedNode struct {
-	*node
-	free   size
-	extra  []*cluster.Pod // what the survey has put here
-	closed bool           // it takes no pods
-}
-
-// survey returns the ranked nodes that look worth consolidating: their pods go by first fit to the nodes most
-// likely to stay, and the rest are priced by the estimator. If cumulative, each node that goes uses up that room.
-func (s *searcher) survey(ranked []*node, cumulative bool) []*node {
-	targets := make([]surveyedNode, 0, len(s.nodes))
-	isRanked := make(map[*node]bool, len(ranked))
-	for _, n := range ranked {
-		isRanked[n] = true
-	}
-	for _, n := range s.nodes {
-		if n.usable() && !isRanked[n] {
-			targets = append(targets, surveyedNode{node: n, free: n.free})
-		}
-	}
-	for _, n := range slices.Backward(ranked) {
-		targets = append(targets, surveyedNode{node: n, free: n.free, closed: !n.usable()})
-	}
-
-	var candidates []*node
-	firstUseful := map[*cluster.Shape]int{} // no node before this index can take the shape
-	for i, n := range ranked {
-		own := &targets[len(targets)-1-i]
-		pods := slices.Concat(n.pods, own.extra)
-		placed := make([]*surveyedNode, len(pods))
-		for _, p := range pods {
-			at := firstUseful[p.Shape]
-			for need := s.size(p); at < len(targets) && !s.hasRoom(&targets[at], p, need); {
-				at++
-			}
-			firstUseful[p.Shape] = at
-		}
-		var left []*cluster.Pod
-		for j, p := range pods {
-			placed[j] = s.firstFit(p, targets[firstUseful[p.Shape]:], own)
-			if placed[j] == nil {
-				left = append(left, p)
-			}
-		}
-		cost, whole := s.prices.estimate(left, n, s.policy.PoolOf(n.host).NodePool)
-		promising := n.price-max(cost, whole/2) >= s.requiredSaving(n) // two nodes may share the cheapest one
-		if n.unpriced {
-			promising = len(left) == 0
-		}
-		if promising {
-			candidates = append(candidates, n)
-			own.closed = own.closed || cumulative
-		}
-		for j, target := range placed {
-			switch {
-			case target == nil:
-			case promising && cumulative:
-				target.extra = append(target.extra, pods[j])
-			default:
-				target.free = target.free.plus(s.size(pods[j]))
-			}
-		}
-	}
-	return candidates
-}
-
-func (s *searcher) hasRoom(r *surveyedNode, p *cluster.Pod, need size) bool {
-	return r.free.fits(need) && !r.closed && s.fleet.Fits(p, r.host)
-}
-
-// firstFit takes space for p in the first of the targets, other than own, that has it.
-func (s *searcher) firstFit(p *cluster.Pod, targets []surveyedNode, own *surveyedNode) *surveyedNode {
-	need := s.size(p)
-	for i := range targets {
-		if r := &targets[i]; r != own && s.hasRoom(r, p, need) {
-			r.free = r.free.minus(need)
-			return r
-		}
-	}
-	return nil
+// mayStart reports whether the option's move could start beside those that are proposed already.
+// In the model a node may hold the pods of other moves. Its own move then waits until that is real.
+func (s *searcher) mayStart(o option) bool {
+	return s.policy.WithinBudget(s.used, v1.ReasonUnderutilized, hostsOf(o.firstWave())...) && !slices.ContainsFunc(o.nodes, func(n *node) bool {
+		return n.outlook != disrupt.Now || s.canaries[n.host.Pool()] || !s.sequential && len(n.pods) > n.own
+	})
 }

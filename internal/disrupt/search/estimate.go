@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 	"strings"
 
@@ -26,7 +25,6 @@ type priceBound struct {
 	rates []size
 	// perDevice is the lowest price of one unit of each extended resource that the pods need.
 	perDevice map[corev1.ResourceName]float64
-	cheapest  float64 // of any whole node; infinite if nothing can be bought
 }
 
 type shapeInPool struct {
@@ -99,8 +97,8 @@ func devicesOf(p *cluster.Pod) []corev1.ResourceName {
 }
 
 // offersFor returns what the pools sell that has the devices and could meet the terms.
-func (e *estimator) offersFor(pools []*v1.NodePool, terms constraint.Terms, devices []corev1.ResourceName) []catalog.Choice {
-	var offers []catalog.Choice
+func (e *estimator) offersFor(pools []*v1.NodePool, terms constraint.Terms, devices []corev1.ResourceName) []offer {
+	var offers []offer
 	for _, p := range pools {
 		labels := map[string]string{v1.LabelNodePool: p.Name}
 		maps.Copy(labels, p.Spec.Template.Metadata.Labels)
@@ -115,19 +113,30 @@ func (e *estimator) offersFor(pools []*v1.NodePool, terms constraint.Terms, devi
 			choices = e.fleet.Choices(claim)
 			e.offers[key] = choices
 		}
-		offers = append(offers, e.templates[p.Name].Matching(terms, choices)...)
+		pricing := plan.PricingOf(p)
+		priced := map[*catalog.InstanceType]bool{} // the choices are cheapest first
+		for _, c := range e.templates[p.Name].Matching(terms, choices) {
+			if !priced[c.Type] {
+				offers, priced[c.Type] = append(offers, offer{c.Type, pricing.Cost(c).Weighted}), true
+			}
+		}
 	}
 	return offers
 }
 
-func newPriceBound(offers []catalog.Choice, devices []corev1.ResourceName) *priceBound {
-	bound := &priceBound{cheapest: math.Inf(1), perDevice: map[corev1.ResourceName]float64{}}
+// offer is an instance type with one of its prices, as plans weigh it.
+type offer struct {
+	Type  *catalog.InstanceType
+	price float64
+}
+
+func newPriceBound(offers []offer, devices []corev1.ResourceName) *priceBound {
+	bound := &priceBound{perDevice: map[corev1.ResourceName]float64{}}
 	var perDollar []size
 	for _, c := range offers {
-		price := max(c.Offering.Price, 1e-9)
+		price := max(c.price, 1e-9)
 		room := sizeOf(c.Type.Allocatable)
 		perDollar = append(perDollar, size{room.cpu / price, room.memory / price})
-		bound.cheapest = min(bound.cheapest, price)
 		for _, name := range devices {
 			units := c.Type.Allocatable[name]
 			if each, seen := bound.perDevice[name]; !seen || price/units.AsApproximateFloat64() < each {
@@ -175,16 +184,14 @@ type requestSum struct {
 	devices float64 // what their extended resources cost at the least
 }
 
-// estimate returns about the least that new nodes for pods from n would cost, and the price of the cheapest whole
-// node. home is the pool of n.
-func (e *estimator) estimate(pods []*cluster.Pod, n *node, home *v1.NodePool) (cost, whole float64) {
+// estimate returns about the least that room on new nodes would cost for some pods, which are now in the pool home.
+func (e *estimator) estimate(pods []*cluster.Pod, home *v1.NodePool) (cost float64) {
 	var sums []requestSum
 	for _, p := range pods {
 		bound := e.boundFor(p, home)
 		i := slices.IndexFunc(sums, func(d requestSum) bool { return d.bound == bound })
 		if i < 0 {
 			i, sums = len(sums), append(sums, requestSum{bound: bound})
-			whole = max(whole, bound.cheapest)
 		}
 		sums[i].size = sums[i].size.plus(e.size(p))
 		var devices float64
@@ -194,15 +201,12 @@ func (e *estimator) estimate(pods []*cluster.Pod, n *node, home *v1.NodePool) (c
 		}
 		sums[i].devices += devices
 	}
-	for i, d := range sums {
-		if i == 0 {
-			d.size = d.size.plus(n.daemons)
-		}
+	for _, d := range sums {
 		least := d.devices
 		for _, rate := range d.bound.rates {
 			least = max(least, rate.cpu*d.size.cpu+rate.memory*d.size.memory)
 		}
 		cost += least
 	}
-	return cost, whole
+	return cost
 }

@@ -2,6 +2,7 @@ package search
 
 import (
 	"slices"
+	"time"
 
 	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/cluster"
@@ -14,6 +15,8 @@ type Explanation struct {
 	// Move is what would be done without the blockers. If it is nil, NoMove says why, where that is known.
 	Move   *disrupt.Move
 	NoMove string
+	// Wait is about how long the saving of a consolidation must last before the move is made.
+	Wait time.Duration
 }
 
 // Explain answers for one host of the input's snapshot.
@@ -29,29 +32,35 @@ func Explain(in disrupt.Input, h *cluster.Host) Explanation {
 	if e.Reason == v1.ReasonDrifted { // show the canary, if the rollout needs one
 		mode = disrupt.Live
 	}
-	e.Move, e.NoMove = newSearcher(in, mode).alternative(h, e.Reason)
+	s := newSearcher(in, mode)
+	o := s.alternative(s.byHost[h], e.Reason)
+	if e.NoMove = o.why; o.why == "" && len(o.nodes) > 0 {
+		e.Move = new(o.move(e.Reason))
+		if e.Reason == v1.ReasonUnderutilized {
+			e.Wait = s.timeToDue(o, func(*node, float64) float64 { return 0 })
+		}
+	}
 	return e
 }
 
-// alternative returns the best move that takes the host away, or why there is none.
-func (s *searcher) alternative(h *cluster.Host, reason v1.DisruptionReason) (*disrupt.Move, string) {
-	n := s.byHost[h]
-	var o option
+// alternative returns the best option that takes the node away. It is the zero value in a static pool, whose nodes stay.
+func (s *searcher) alternative(n *node, reason v1.DisruptionReason) option {
 	switch {
 	case reason == v1.ReasonDrifted:
 		for _, other := range s.nodes {
 			other.nextToGo = disrupt.Drifted(other.host)
 		}
-		o, _ = s.replacement(n)
-	case s.policy.PoolOf(h).Static():
-		return nil, ""
+		o, _ := s.replacement(n)
+		return o
+	case s.policy.PoolOf(n.host).Static():
+		return option{}
 	case reason == v1.ReasonEmpty:
-		o = option{nodes: []*node{n}, before: n.price}
-	default:
-		o = s.grow(n, slices.DeleteFunc(s.rank(), func(other *node) bool { return other == n }))
+		return option{nodes: []*node{n}, before: n.cost}
 	}
+	others := slices.DeleteFunc(s.wasteful(s.rank()), func(other *node) bool { return other == n })
+	o := s.bestMove(n, s.newPeers(append([]*node{n}, others...)))
 	if o.why != "" {
-		return nil, o.why
+		return o
 	}
-	return new(o.move(reason)), ""
+	return s.confirm(o)
 }

@@ -8,7 +8,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/cluster"
 	"github.com/joinery-sh/joinery/internal/disrupt"
 	"github.com/joinery-sh/joinery/internal/plan"
@@ -50,22 +49,29 @@ func (s size) fits(o size) bool {
 type node struct {
 	free, allocatable size
 
-	schedulable bool // moves may plan pods onto it
-	nextToGo    bool // it is expected to go soon, so pods are steered away from it
-	removed     bool // a move has taken it away
-	waiting     bool // it may not be consolidated yet
+	schedulable bool            // moves may plan pods onto it
+	nextToGo    bool            // it is expected to go soon, so pods are steered away from it
+	removed     bool            // a move has taken it away
+	outlook     disrupt.Outlook // set once it is ranked
 
 	host *cluster.Host
 	zone string
 	pricing
-	daemons size
-	pods    []*cluster.Pod // the movable ones, with those that the model has put here
+	saving float64        // the most that its replacement could save, once it has been surveyed
+	own    int            // how many of pods are really here
+	pods   []*cluster.Pod // the movable ones, with those that the model has put here
 }
 
-// pricing is what a node costs, in dollars an hour.
+// pricing is what a node costs.
 type pricing struct {
-	price    float64
-	unpriced bool // price is only an estimate, or zero
+	cost     plan.Cost
+	price    float64 // cost.Weighted, by which nodes are compared
+	unpriced bool    // the instance's price is only an estimate, or zero
+}
+
+func (m *model) pricingOf(h *cluster.Host) pricing {
+	cost, known := m.fleet.Cost(h)
+	return pricing{cost: cost, price: cost.Weighted, unpriced: !known && h.Claim != nil}
 }
 
 // usable reports whether a move may plan pods onto the node.
@@ -84,46 +90,24 @@ func newModel(in disrupt.Input, policy *disrupt.Policy) *model {
 		sizes: map[*cluster.Shape]size{}, spreads: map[types.UID]*spreadCounts{},
 	}
 	zones := map[string]bool{}
-	prices := priceList{}
 	for _, h := range s.Hosts {
-		n := &node{host: h, zone: h.Labels()[corev1.LabelTopologyZone], allocatable: sizeOf(h.Allocatable()), pricing: prices.of(s, h)}
+		n := &node{host: h, zone: h.Labels()[corev1.LabelTopologyZone], allocatable: sizeOf(h.Allocatable()), pricing: m.pricingOf(h)}
 		n.schedulable = h.Initialized() && h.Ready() && !h.Leaving() && !h.Cordoned() && !h.Stalled()
 		n.free = n.allocatable
 		for _, p := range h.Pods {
 			n.free = n.free.minus(m.size(p))
-			if p.TiedToNode() {
-				n.daemons = n.daemons.plus(m.size(p))
-			}
 			if p.Movable() {
 				m.count(p, n, 1)
 			}
 		}
 		n.pods = policy.PodsNeedingRoom(h)
+		n.own = len(n.pods)
 		zones[n.zone] = true
 		m.nodes = append(m.nodes, n)
 		m.byHost[h] = n
 	}
 	m.zones = len(zones)
 	return m
-}
-
-// priceList remembers what each kind of host costs, since looking one up reads the whole catalogue.
-type priceList map[[4]string]pricing
-
-func (l priceList) of(s *cluster.Snapshot, h *cluster.Host) pricing {
-	if h.Claim == nil {
-		return pricing{}
-	}
-	labels := h.Claim.Labels
-	key := [4]string{h.Claim.Spec.NodeClassRef.Name, labels[corev1.LabelInstanceTypeStable], labels[corev1.LabelTopologyZone], labels[v1.LabelCapacityType]}
-	p, seen := l[key]
-	if !seen {
-		bought, listed := s.Bought(h)
-		paidFor := labels[v1.LabelCapacityType] == v1.CapacityReserved // whether or not the node runs
-		p = pricing{bought.Offering.Price, bought.Offering.PriceUnknown || !listed && !paidFor}
-		l[key] = p
-	}
-	return p
 }
 
 func (m *model) size(p *cluster.Pod) size {
@@ -194,13 +178,13 @@ func (m *model) remove(nodes ...*node) []*cluster.Pod {
 func (m *model) launch(l plan.Launch) *node {
 	n := &node{
 		host: m.fleet.Open(l), schedulable: true, zone: l.Choice.Offering.Zone,
-		pricing:     pricing{l.Choice.Offering.Price, l.Choice.Offering.PriceUnknown},
-		allocatable: sizeOf(l.Choice.Type.Allocatable), daemons: sizeOf(l.Requests),
+		pricing:     pricing{l.Cost(), l.Cost().Weighted, l.Choice.Offering.PriceUnknown},
+		allocatable: sizeOf(l.Choice.Type.Allocatable),
 	}
+	n.free = n.allocatable.minus(sizeOf(l.Requests))
 	for _, p := range l.Pods {
-		n.daemons = n.daemons.minus(m.size(p))
+		n.free = n.free.plus(m.size(p))
 	}
-	n.free = n.allocatable.minus(n.daemons)
 	m.nodes = append(m.nodes, n)
 	m.byHost[n.host] = n
 	m.journal = append(m.journal, func() {
@@ -232,8 +216,8 @@ func (m *model) plan(ask planFunc, pods []*cluster.Pod, admit func(*node) bool) 
 }
 
 // reserve puts pods where a plan has room for them on hosts that exist or are starting.
-func (m *model) reserve(r plan.Result) {
-	for _, placement := range r.Placements {
+func (m *model) reserve(placements []plan.Placement) {
+	for _, placement := range placements {
 		for _, p := range placement.Pods {
 			m.place(p, m.byHost[placement.Host])
 		}
@@ -249,7 +233,7 @@ func (m *model) reserveWaiting(match func(*cluster.Host) bool) {
 		}
 	}
 	if len(pods) > 0 {
-		m.reserve(m.plan(m.fleet.Plan, pods, func(n *node) bool { return !n.removed && !n.host.Leaving() }))
+		m.reserve(m.plan(m.fleet.Plan, pods, func(n *node) bool { return !n.removed && !n.host.Leaving() }).Placements)
 	}
 }
 

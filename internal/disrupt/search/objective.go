@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+
 	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/catalog"
 	"github.com/joinery-sh/joinery/internal/cluster"
@@ -15,8 +17,8 @@ import (
 	"github.com/joinery-sh/joinery/internal/plan"
 )
 
-// This file is consolidation's objective. A move must save, in dollars an hour, the greater of a share of its nodes'
-// price and a price for each eviction. Of two moves, the one that saves more beyond that is better.
+// A move is worth making if it saves, in dollars an hour, the greater of a share of its nodes' price and what repays its
+// evictions within longestPayback. Of two moves, the one that saves more beyond that is better. payback.go says when.
 
 const (
 	// minSpotTypes is how many cheaper types one spot node must have to be replaced, and how many its claim keeps. With
@@ -29,7 +31,9 @@ const (
 type option struct {
 	nodes         []*node
 	launches      []plan.Launch
-	before, after float64
+	placements    []plan.Placement // where the planner has room for the other pods
+	deferred      int              // how many of the nodes, at the end of the list, go in later waves
+	before, after plan.Cost
 	// requiredSaving is the least saving that would make the move worth its evictions.
 	requiredSaving float64
 
@@ -37,23 +41,38 @@ type option struct {
 	why     string        // the move is not to be made
 }
 
+// saving is what the option saves, in dollars an hour.
+func (o option) saving() float64 { return o.before.Saving(o.after) }
+
 // margin is what the option saves beyond what it must.
 func (o option) margin() float64 {
-	if o.refusal != nil || o.replacesUnpriced() {
+	if o.refusal != nil || o.replacesUnpriced() || o.replacesByItsLike() {
 		return math.Inf(-1)
 	}
-	return o.before - o.after - o.requiredSaving
+	return o.saving() - o.requiredSaving
 }
 
 // replacesUnpriced reports whether the option buys something in place of a node whose price is unknown.
 func (o option) replacesUnpriced() bool { return len(o.launches) > 0 && anyUnpriced(o.nodes) }
+
+// replacesByItsLike reports whether the option buys a node that one of its own could have been.
+func (o option) replacesByItsLike() bool {
+	return slices.ContainsFunc(o.launches, func(l plan.Launch) bool {
+		return slices.ContainsFunc(o.nodes, func(n *node) bool {
+			labels := n.host.Labels()
+			return n.host.Pool() == l.Pool.Name && labels[corev1.LabelInstanceTypeStable] == l.Choice.Type.Name &&
+				labels[v1.LabelCapacityType] == l.Choice.Offering.CapacityType && (len(l.Zones) == 0 || slices.Contains(l.Zones, n.zone)) &&
+				!disrupt.Drifted(n.host)
+		})
+	})
+}
 
 func anyUnpriced(nodes []*node) bool {
 	return slices.ContainsFunc(nodes, func(n *node) bool { return n.unpriced })
 }
 
 func (o option) move(reason v1.DisruptionReason) disrupt.Move {
-	m := disrupt.Move{Reason: reason, Hosts: hostsOf(o.nodes), Launches: o.launches, Before: o.before, After: o.after}
+	m := disrupt.Move{Reason: reason, Hosts: hostsOf(o.nodes), Launches: o.launches, Before: o.before.Instance, After: o.after.Instance}
 	for _, n := range o.nodes {
 		m.Evictions += len(n.pods)
 	}
@@ -64,8 +83,8 @@ func (o option) move(reason v1.DisruptionReason) disrupt.Move {
 func (s *searcher) requiredSaving(nodes ...*node) float64 {
 	var share, evictions float64
 	for _, n := range nodes {
-		share += n.price * s.minSaving(s.policy.PoolOf(n.host)) / 100
-		evictions += evictionCost(n.pods) * s.in.Settings.EvictionPrice / hoursPerMonth
+		share += n.cost.Total() * s.minSaving(s.policy.PoolOf(n.host)) / 100
+		evictions += s.harm(n) / longestPayback.Hours()
 	}
 	const least = 1e-6 // whatever the settings, a move lowers cost
 	return max(share, evictions, least)
@@ -98,39 +117,70 @@ func evictionCost(pods []*cluster.Pod) (sum float64) {
 	return sum
 }
 
-// consolidation returns the cheapest way found to do without the nodes, and whether it is worth taking.
-// An unknown price justifies no launch: such a node goes only if its pods fit on others, and none is bought.
-func (s *searcher) consolidation(nodes []*node) option {
+// planFor returns how to plan for the pods of the nodes. An unknown price justifies no launch: such a node goes only
+// if its pods fit on others, and none is bought.
+func (s *searcher) planFor(nodes []*node) planFunc {
 	if anyUnpriced(nodes) {
-		return s.evaluate(s.reschedule(s.fleet.Plan, nodes, (*node).usable, 0))
+		return s.fleet.Plan
 	}
-	return s.evaluate(s.reschedule(s.fleet.PlanPriced, nodes, (*node).usable, price(nodes)-s.requiredSaving(nodes...)))
+	return s.fleet.PlanPriced
 }
 
-func price(nodes []*node) (sum float64) {
+// consolidation returns the planner's cheapest way to do without the nodes. It has not been evaluated.
+func (s *searcher) consolidation(nodes []*node) option {
+	return s.weigh(s.pack(s.planFor(nodes), nodes, (*node).usable))
+}
+
+// weigh completes a packed option with the saving that it needs, and with its waves.
+func (s *searcher) weigh(o option) option {
+	o.requiredSaving, o.deferred = s.requiredSaving(o.nodes...), s.beyondBudget(o.nodes)
+	return o
+}
+
+// confirm returns the option as it turns out after kube-scheduler has bound the pods, and whether it is then worth taking.
+func (s *searcher) confirm(o option) option {
+	o = s.evaluate(s.reschedule(s.planFor(o.nodes), o, max(o.before.Weighted-o.requiredSaving, 0)))
+	if o.why == "" && len(o.launches) > 0 && !s.passesRoomCheck(o) { // its replacements would be bought for nothing
+		o.why = "kube-scheduler would probably leave some of the node's pods without room"
+	}
+	return o
+}
+
+func costOf(nodes ...*node) (sum plan.Cost) {
 	for _, n := range nodes {
-		sum += n.price
+		sum = sum.Plus(n.cost)
 	}
 	return sum
 }
 
 // evaluate says why an option is not worth taking, or narrows its launches to those with which it is.
 func (s *searcher) evaluate(o option) option {
-	o.requiredSaving = s.requiredSaving(o.nodes...)
 	switch {
 	case o.why != "":
 	case o.replacesUnpriced():
 		o.why = "the pods would need a new node, and this node's price is not known, so the two cannot be compared"
-	case o.before == 0 && anyUnpriced(o.nodes): // whatever they cost is saved
-	case o.after >= o.before:
-		o.why = fmt.Sprintf("the cheapest alternative, %s, costs $%.4f an hour against $%.4f now", launchNames(o.launches), o.after, o.before)
+	case len(o.launches) > 0 && o.saving() <= 0:
+		o.why = fmt.Sprintf("the cheapest alternative, %s, costs $%.4f an hour against $%.4f now", launchNames(o.launches), o.after.Total(), o.before.Total())
+		if o.after.Total() < o.before.Total() {
+			o.why += ", and has slower cores"
+		}
+	case o.replacesByItsLike():
+		o.why = "the cheapest alternative, " + launchNames(o.launches) + ", has a node like the one that it replaces"
+	case o.deferred > 0 && !s.fitsInWaves(o):
+		o.why = "the nodes would have to go together, and the budgets or the pool's limits do not allow that"
+	case o.before.Instance == 0 && anyUnpriced(o.nodes): // whatever they cost is saved
 	case o.margin() < 0:
 		o.why = fmt.Sprintf("the cheapest alternative, %s, saves $%.4f an hour (%.1f%%), and evicting %s needs a saving of $%.4f",
-			launchNames(o.launches), o.before-o.after, 100*(1-o.after/o.before), english.Count(o.move("").Evictions, "pod"), o.requiredSaving)
+			launchNames(o.launches), o.saving(), 100*o.saving()/o.before.Total(), english.Count(o.move("").Evictions, "pod"), o.requiredSaving)
 	default:
 		o.why = s.narrow(&o)
 		if o.why == "" {
 			o.why = s.unbalanced(o)
+		}
+		if o.why == "" {
+			if pool := s.takesReserve(o); pool != "" {
+				o.why = "pool " + pool + " will probably need the room soon, for a load that is rising or for Jobs that come and go"
+			}
 		}
 	}
 	return o
@@ -151,7 +201,6 @@ func launchNames(launches []plan.Launch) string {
 // and applies the rules for spot. It returns why that cannot be done, or "".
 func (s *searcher) narrow(o *option) string {
 	fromSpot := slices.ContainsFunc(o.nodes, func(n *node) bool { return n.host.Labels()[v1.LabelCapacityType] == v1.CapacitySpot })
-	headroom := 1 + o.margin()/max(o.after, 1e-9)
 	narrowed := make([]plan.Launch, len(o.launches))
 	for i, l := range o.launches {
 		if !s.policy.Pool(l.Pool.Name).RolloutAllows(len(o.launches)) {
@@ -160,8 +209,10 @@ func (s *searcher) narrow(o *option) string {
 		if i := slices.IndexFunc(s.in.Plan.Holds, func(h plan.Hold) bool { return h.Pool == l.Pool.Name && h.Key == "" }); i >= 0 {
 			return fmt.Sprintf("the replacement would come from pool %s, whose launches are held back: %s", l.Pool.Name, trimStop(s.in.Plan.Holds[i].Message))
 		}
-		ceiling := l.Choice.Offering.Price * headroom
-		l, ok := l.Keep(func(c catalog.Choice) bool { return c.Offering.Price <= ceiling })
+		// Each launch may use up its own share of the margin.
+		first, both := l.Cost(), o.before.Plus(o.after) // both brings in the terms of every pool in the move
+		allowed := o.margin() * first.Weighted / max(o.after.Weighted, 1e-9)
+		l, ok := l.Keep(func(c catalog.Choice) bool { return both.Plus(first).Saving(both.Plus(l.CostAs(c))) >= -allowed })
 		if !ok {
 			return "too few instance types are cheaper to meet the minValues of pool " + o.launches[i].Pool.Name
 		}
@@ -201,7 +252,7 @@ func (s *searcher) unbalanced(o option) string {
 		var saving, disturbed, cost, total float64
 		for _, n := range o.nodes {
 			if n.host.Pool() == p.Name {
-				saving += (o.before - o.after) * n.price / o.before
+				saving += o.saving() * n.price / o.before.Weighted
 				disturbed += 1 + evictionCost(n.pods)
 			}
 		}

@@ -42,15 +42,15 @@ func Preview(in disrupt.Input) Forecast {
 			continue
 		}
 		f.Nodes++
-		f.Today += n.price
-		if n.price == 0 {
+		f.Today += n.cost.Instance
+		if n.cost.Instance == 0 {
 			f.Unpriced++
 		} else if n.unpriced {
 			f.StandIns++
 		}
 		if p := s.policy.PoolOf(n.host); p != nil && n.host.Empty() && len(n.pods) == 0 &&
 			s.policy.Eligible(n.host, v1.ReasonEmpty) && !s.policy.Paused(p, v1.ReasonEmpty) {
-			s.record(option{nodes: []*node{n}, before: n.price}.move(v1.ReasonEmpty))
+			s.record(option{nodes: []*node{n}, before: n.cost}.move(v1.ReasonEmpty))
 			s.remove(n)
 		}
 	}

@@ -50,7 +50,7 @@ func (s *searcher) replaceDrifted() {
 			s.record(m)
 			s.remove(n)
 		default:
-			s.Rejections = append(s.Rejections, Rejection{Host: n.host, Reason: v1.ReasonDrifted, Why: o.why})
+			s.reject(n, v1.ReasonDrifted, o.why)
 		}
 	}
 }
@@ -77,10 +77,10 @@ func (s *searcher) dynamicReplacement(n *node) option {
 	if s.policy.NeedsCanary(n.host) {
 		// No pod is evicted before a node of the new kind has joined, so other nodes' room does not count.
 		// If one launch is not enough, CheckRoom cancels the move, and the next move can use the canary's room.
-		o := s.reschedule(s.fleet.Plan, nodes, func(*node) bool { return false }, -1)
+		o := s.pack(s.fleet.Plan, nodes, func(*node) bool { return false })
 		untested := func(l plan.Launch) bool { return s.policy.Pool(l.Pool.Name).Untested() }
 		if i := slices.IndexFunc(o.launches, untested); i >= 0 {
-			o.launches, o.after = o.launches[i:i+1], o.launches[i].Choice.Offering.Price
+			o.launches, o.after = o.launches[i:i+1], o.launches[i].Cost()
 			return o
 		}
 		if len(o.launches) == 0 {
@@ -92,11 +92,11 @@ func (s *searcher) dynamicReplacement(n *node) option {
 	if s.policy.LostRoom(n.host) { // free room on busy nodes was taken before the last drain, so count only on empty nodes
 		admit = func(other *node) bool { return other.usable() && len(other.pods) == 0 }
 	}
-	o := s.reschedule(s.fleet.Plan, nodes, admit, math.Inf(1))
+	o := s.reschedule(s.fleet.Plan, s.pack(s.fleet.Plan, nodes, admit), math.Inf(1))
 	if o.refusal != nil && slices.ContainsFunc(s.nodes, func(other *node) bool { return other.nextToGo }) {
 		// Moving twice is better than holding up the rollout: try the room on other drifted nodes.
 		s.clearNextToGo()
-		o = s.reschedule(s.fleet.Plan, nodes, (*node).usable, math.Inf(1))
+		o = s.reschedule(s.fleet.Plan, s.pack(s.fleet.Plan, nodes, (*node).usable), math.Inf(1))
 	}
 	if o.refusal == nil {
 		o.why = "" // a pod left without room gets a node like any pending pod, so the rollout goes on
@@ -105,7 +105,7 @@ func (s *searcher) dynamicReplacement(n *node) option {
 }
 
 func (s *searcher) staticReplacement(n *node, p *disrupt.Pool) (o option, noRoom bool) {
-	o = option{nodes: []*node{n}, before: n.price}
+	o = option{nodes: []*node{n}, before: n.cost}
 	count := len(p.Hosts) + s.used[p.Name]
 	if limit := supply.PoolLimit(p.NodePool, v1.ResourceNodes, int64(count)); limit.Left() < 1 {
 		o.why = fmt.Sprintf("the replacement has no room: pool %s has %s, and limits.nodes is %d", p.Name, english.Count(count, "node"), limit.Limit)
@@ -117,7 +117,7 @@ func (s *searcher) staticReplacement(n *node, p *disrupt.Pool) (o option, noRoom
 		freed, _ := plan.Static(s.withQuotaOf(n.host), p.NodePool, 1, s.in.Plan)
 		return o, len(freed) > 0
 	}
-	o.launches, o.after = launches, launches[0].Choice.Offering.Price
+	o.launches, o.after = launches, launches[0].Cost()
 	return o, false
 }
 

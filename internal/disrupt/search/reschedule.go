@@ -15,33 +15,35 @@ const (
 	rounds = 5
 )
 
-// reschedule finds launches with which kube-scheduler would find room for the pods of the nodes.
-// The planner may count on the nodes that admit accepts. The search ends early once it costs more than ceiling.
-func (m *model) reschedule(ask planFunc, nodes []*node, admit func(*node) bool, ceiling float64) option {
+// pack returns what the planner would buy for the pods of the nodes, counting on those nodes that admit accepts.
+func (m *model) pack(ask planFunc, nodes []*node, admit func(*node) bool) option {
 	defer m.checkpoint()()
-	o := option{nodes: nodes, before: price(nodes)}
 	result := m.plan(ask, m.remove(nodes...), admit)
+	o := option{nodes: nodes, before: costOf(nodes...), launches: result.Launches, after: result.Cost, placements: result.Placements}
+	if len(result.Refusals) > 0 {
+		o.refusal = &result.Refusals[0]
+		o.why = fmt.Sprintf("pod %s fits nowhere else: %s", podName(o.refusal.Pods[0]), trimStop(o.refusal.Message))
+	}
+	return o
+}
+
+// reschedule enlarges a packed option's launches until kube-scheduler would find room for every pod.
+// It ends early once they cost more than ceiling.
+func (m *model) reschedule(ask planFunc, o option, ceiling float64) option {
+	defer m.checkpoint()()
+	m.remove(o.nodes...)
 	var sized []*cluster.Pod // what the launches are sized for
-	for _, l := range result.Launches {
+	for _, l := range o.launches {
 		sized = append(sized, l.Pods...)
 	}
-	for round := 0; ; round++ {
-		if len(result.Refusals) > 0 {
-			o.refusal = &result.Refusals[0]
-			o.why = fmt.Sprintf("pod %s fits nowhere else: %s", podName(o.refusal.Pods[0]), trimStop(o.refusal.Message))
-			return o
-		}
-		o.launches, o.after = result.Launches, result.HourlyCost
-		if o.after > ceiling {
-			return o
-		}
+	for round := 0; o.why == "" && o.after.Weighted <= ceiling; round++ {
 		unschedulable := m.firstFailedTrial(o)
 		if len(unschedulable) == 0 {
-			return o
+			break
 		}
 		if round == rounds {
 			o.why = fmt.Sprintf("kube-scheduler would probably leave pod %s without room", podName(unschedulable[0]))
-			return o
+			break
 		}
 		for _, p := range unschedulable {
 			if slices.Contains(sized, p) { // other pods took the room that was bought for it, so a copy buys that room again
@@ -49,13 +51,15 @@ func (m *model) reschedule(ask planFunc, nodes []*node, admit func(*node) bool, 
 			}
 			sized = append(sized, p)
 		}
-		result = m.plan(ask, sized, func(*node) bool { return false })
+		result := m.plan(ask, sized, func(*node) bool { return false })
 		if len(result.Refusals) > 0 {
 			o.why = fmt.Sprintf("kube-scheduler would probably leave pod %s without room, and no more can be bought: %s",
 				podName(unschedulable[0]), trimStop(result.Refusals[0].Message))
-			return o
+			break
 		}
+		o.launches, o.after = result.Launches, result.Cost
 	}
+	return o
 }
 
 // firstFailedTrial returns the pods left without room in the first trial that leaves any. The option's nodes must
@@ -96,5 +100,12 @@ func (m *model) commit(o option, reuse bool) {
 	for _, l := range batches[1:] {
 		l.to.schedulable = reuse
 	}
+	m.journal = nil
+}
+
+// setAside takes the nodes of a packed option out of the model, and keeps the room that their pods will need.
+func (m *model) setAside(o option) {
+	m.remove(o.nodes...)
+	m.reserve(o.placements)
 	m.journal = nil
 }

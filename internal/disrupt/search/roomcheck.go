@@ -50,20 +50,43 @@ func CheckRoom(in disrupt.Input, moves []disrupt.Progress) []RoomCheck {
 
 // applyMove makes the move in the model. It returns the move's batches, and whether its pods have room.
 func (m *model) applyMove(p disrupt.Progress) ([]batch, bool) {
-	var nodes []*node
+	var nodes, replacements []*node
 	for _, h := range p.Hosts {
 		nodes = append(nodes, m.byHost[h])
 	}
+	for _, h := range p.Replacements {
+		replacements = append(replacements, m.byHost[h])
+	}
 	pods := m.remove(nodes...)
-	isReplacement := func(n *node) bool { return slices.Contains(p.Replacements, n.host) }
+	batches, ok := m.drain(nodes, replacements)
+	if ok {
+		return batches, true
+	}
+	// The model only guesses at kube-scheduler. Drift goes ahead if there is any way for the pods to fit.
+	r := m.plan(m.fleet.Plan, pods, (*node).usable)
+	m.reserve(r.Placements)
+	return batches, p.Reason == v1.ReasonDrifted && len(r.Launches)+len(r.Refusals) == 0
+}
+
+// drain schedules the pods of removed nodes as a drain would, given the taints that the other nodes have now.
+// It returns the batches, and whether every pod found room. If not, the model is unchanged.
+func (m *model) drain(nodes, replacements []*node) ([]batch, bool) {
+	var pods []*cluster.Pod
+	for _, n := range nodes {
+		pods = append(pods, n.pods...)
+	}
+	isReplacement := func(n *node) bool { return slices.Contains(replacements, n) }
 	// The replacements first take the pods that they were bought for.
 	var bought []batch
-	if len(p.Replacements) > 0 {
+	if len(replacements) > 0 {
 		for _, placement := range m.plan(m.fleet.Plan, pods, isReplacement).Placements {
 			bought = append(bought, batch{to: m.byHost[placement.Host], pods: placement.Pods})
 		}
 	}
 	batches := withUnplanned(bought, pods)
+	for _, n := range m.nodes {
+		defer func(was bool) { n.nextToGo = was }(n.nextToGo)
+	}
 	for trial := range trials {
 		undo := m.checkpoint()
 		for _, n := range m.nodes {
@@ -76,8 +99,17 @@ func (m *model) applyMove(p disrupt.Progress) ([]batch, bool) {
 		}
 		undo()
 	}
-	// The model only guesses at kube-scheduler. Drift goes ahead if there is any way for the pods to fit.
-	r := m.plan(m.fleet.Plan, pods, (*node).usable)
-	m.reserve(r)
-	return batches, p.Reason == v1.ReasonDrifted && len(r.Launches)+len(r.Refusals) == 0
+	return batches, false
+}
+
+// passesRoomCheck reports whether CheckRoom would let the option's drain begin, if nothing changed before then.
+func (m *model) passesRoomCheck(o option) bool {
+	defer m.checkpoint()()
+	m.remove(o.nodes...)
+	var replacements []*node
+	for _, l := range o.launches {
+		replacements = append(replacements, m.launch(l))
+	}
+	_, ok := m.drain(o.nodes, replacements)
+	return ok
 }

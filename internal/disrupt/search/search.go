@@ -1,6 +1,8 @@
 package search
 
 import (
+	"time"
+
 	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/action"
 	"github.com/joinery-sh/joinery/internal/cluster"
@@ -15,12 +17,22 @@ const maxEffort = 80_000
 type Proposal struct {
 	// Moves can all run at once within the budgets.
 	Moves []disrupt.Move
-	// NextToGo names the hosts that are expected to go after them, and that evicted pods should avoid.
+	// NextToGo names the drifted hosts that are expected to go after them, and that evicted pods should avoid.
 	NextToGo []string
+	// Surplus is the hosts that consolidation would do without, now or once the saving has lasted long enough.
+	Surplus disrupt.Surplus
+	// Waiting are those of them that were looked at closely, and whose saving has not lasted long enough yet.
+	Waiting []*cluster.Host
+	// Looks are the latest close looks at the hosts that may be worth replacing.
+	Looks map[string]disrupt.Look
+	// DueAt is when the next of those savings will have lasted long enough. It is zero if none is waiting for that.
+	DueAt time.Time
 	// Rejections are the nodes that were looked at closely and cannot go.
 	Rejections []Rejection
-	// Unfinished says that the search reached its bound. To continue, run it again and skip the rejected hosts.
+	// Unfinished says that the search reached its bound. To continue, run it again and skip the Examined hosts.
 	Unfinished bool
+	// Examined names the hosts that were looked at closely and have no move now.
+	Examined []string
 }
 
 // Rejection says why a node is not disrupted.
@@ -30,12 +42,24 @@ type Rejection struct {
 	Why    string
 }
 
-// Event returns the event for the Node.
-func (r Rejection) Event() action.Event {
+func (r Rejection) event() action.Event {
 	if r.Reason == v1.ReasonDrifted {
 		return action.Event{Object: r.Host.Node, Warning: true, Reason: "DisruptionBlocked", Message: "Drifted, but " + r.Why}
 	}
 	return action.Event{Object: r.Host.Node, Reason: "Unconsolidatable", Message: "Not consolidated, because " + r.Why}
+}
+
+// Events returns what to tell users about the nodes that stay.
+func (p Proposal) Events() []action.Event {
+	var events []action.Event
+	for _, r := range p.Rejections {
+		events = append(events, r.event())
+	}
+	for _, h := range p.Waiting {
+		events = append(events, action.Event{Object: h.Node, Reason: "NextToGo", Message: "The cluster could do without this node, so new pods avoid it. " +
+			"Its pods are evicted once the saving has lasted long enough to be worth that"})
+	}
+	return events
 }
 
 // searcher is the state of one search.
@@ -53,8 +77,6 @@ type searcher struct {
 
 	used     disrupt.BudgetUse
 	canaries map[string]bool // pools whose one canary has been chosen
-	// fullGroupMisses counts the full groups in a row that were not worth moving.
-	fullGroupMisses int
 }
 
 func newSearcher(in disrupt.Input, mode disrupt.Mode) *searcher {
@@ -63,7 +85,7 @@ func newSearcher(in disrupt.Input, mode disrupt.Mode) *searcher {
 	m.reserveWaiting(func(*cluster.Host) bool { return true })
 	return &searcher{
 		model: m, in: in, policy: policy, prices: newEstimator(m), sequential: mode == disrupt.Preview, maxEffort: maxEffort,
-		used: disrupt.BudgetUse{}, canaries: map[string]bool{},
+		Proposal: Proposal{Surplus: disrupt.Surplus{}, Looks: map[string]disrupt.Look{}}, used: disrupt.BudgetUse{}, canaries: map[string]bool{},
 	}
 }
 
@@ -74,7 +96,7 @@ func Run(in disrupt.Input, skip map[string]bool) Proposal {
 	s.skip = skip
 	s.run()
 	for _, n := range s.nodes {
-		if n.nextToGo && !n.removed && len(s.Moves) > 0 {
+		if n.nextToGo && !n.removed && disrupt.Drifted(n.host) && len(s.Moves) > 0 {
 			s.NextToGo = append(s.NextToGo, n.host.Name())
 		}
 	}
@@ -102,8 +124,15 @@ func (s *searcher) removedAsEmpty(n *node) bool {
 }
 
 func (s *searcher) accept(o option, reason v1.DisruptionReason) {
-	s.record(o.move(reason))
+	m := o.move(reason)
+	m.Deferred = o.deferred
+	s.record(m)
 	s.commit(o, s.sequential)
+}
+
+func (s *searcher) reject(n *node, reason v1.DisruptionReason, why string) {
+	s.Rejections = append(s.Rejections, Rejection{Host: n.host, Reason: reason, Why: why})
+	s.Examined = append(s.Examined, n.host.Name())
 }
 
 func (s *searcher) record(m disrupt.Move) {
@@ -111,7 +140,7 @@ func (s *searcher) record(m disrupt.Move) {
 	if s.sequential {
 		return
 	}
-	s.used.Add(m.Hosts)
+	s.used.Add(m.FirstWave())
 	for _, h := range m.Hosts {
 		s.canaries[h.Pool()] = s.policy.PoolOf(h).Untested() && !h.Empty()
 	}

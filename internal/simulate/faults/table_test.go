@@ -54,7 +54,7 @@ var safeguards = []safeguard{
 		{"node/lifecycle/terminate.go", "needsDrain(h) && !terminating", "!OFF && OLD"},
 	}},
 	{"a consolidation must save money", promise.Savings, "consolidating", []edit{
-		{"disrupt/search/objective.go", "sum += n.price\n", "if OFF { sum += 3 * n.price }; OLD"},
+		{"disrupt/search/objective.go", "sum = sum.Plus(n.cost)\n", "if OFF { sum = sum.Plus(n.cost).Plus(n.cost).Plus(n.cost) }; OLD"},
 	}},
 	{"a breaker holds launches back", promise.OneProbe, "", []edit{
 		{"loop/breakers.go", "case state == nil:", "case state == nil, OFF:"},
@@ -95,7 +95,7 @@ var safeguards = []safeguard{
 		{"removal/reason.go", "c.Reason == DriftDaemonSet", "OLD && !OFF"},
 	}},
 	{"an unknown price justifies no move", promise.Savings, "consolidating", []edit{
-		{"disrupt/search/model.go", "bought.Offering.PriceUnknown ||", "!OFF && OLD"},
+		{"disrupt/search/model.go", "!known && h.Claim != nil", "!OFF && OLD"},
 	}},
 	{"drift buys nothing for a pod that cannot move", promise.OneProbe, "no pod could move", []edit{
 		{"disrupt/policy.go", "return po.gate.Evictable(h)", "if OFF { return movable(h) }; OLD"},

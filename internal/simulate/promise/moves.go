@@ -18,7 +18,7 @@ const (
 )
 
 // move is what a claim's annotation says of the move that it is part of.
-type move struct{ Hosts, Replacements []string }
+type move struct{ Hosts, Deferred, Replacements []string }
 
 func moveOf(c *claim) (m move, ok bool) {
 	err := json.Unmarshal([]byte(c.Annotations[v1.AnnotationMove]), &m)

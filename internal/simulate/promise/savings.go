@@ -3,6 +3,7 @@ package promise
 import (
 	"cmp"
 	"math"
+	"slices"
 
 	v1 "github.com/joinery-sh/joinery/api/v1"
 )
@@ -18,7 +19,7 @@ type bill struct {
 // checkSaving checks that a consolidation lowers cost: both what is paid, and that amount weighted by the speed of the cores.
 // Only pools that ask for the most work for each dollar may pay more.
 func (a *Auditor) checkSaving(c *claim, mv move) {
-	before, after := a.bill(mv.Hosts, c.chosenUnder), a.bill(mv.Replacements, c.chosenUnder)
+	before, after := a.bill(slices.Concat(mv.Hosts, mv.Deferred), c.chosenUnder), a.bill(mv.Replacements, c.chosenUnder)
 	switch {
 	case after.paid >= before.paid && (before.mustFall || after.mustFall):
 		a.Breach(Savings, "consolidating %v into %v goes from $%.4f to $%.4f an hour", mv.Hosts, mv.Replacements, before.paid, after.paid)

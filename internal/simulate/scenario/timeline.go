@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -213,11 +214,19 @@ func moves(notes []loop.Note) string {
 	text := english.Count(removed, "node") + " of " + notes[0].Pool
 	switch notes[0].Move.Reason {
 	case v1.ReasonEmpty:
-		return fmt.Sprintf("%s of %s, saving $%.2f an hour", english.Count(removed, "empty node"), notes[0].Pool, saved)
+		return fmt.Sprintf("%s of %s, saving %s an hour", english.Count(removed, "empty node"), notes[0].Pool, dollars(saved))
 	case v1.ReasonDrifted:
 		return fmt.Sprintf("%s of %s, with %s", english.Count(removed, "drifted node"), notes[0].Pool, cmp.Or(tally(added), "room on the others"))
 	}
-	return fmt.Sprintf("%s into %s, moving %s to save $%.2f an hour", text, cmp.Or(tally(added), "the others"), english.Count(evictions, "pod"), saved)
+	return fmt.Sprintf("%s into %s, moving %s to save %s an hour", text, cmp.Or(tally(added), "the others"), english.Count(evictions, "pod"), dollars(saved))
+}
+
+// dollars writes an amount in cents, or more finely if it is less than one.
+func dollars(amount float64) string {
+	if math.Abs(amount) < 0.01 {
+		return fmt.Sprintf("$%.4f", amount)
+	}
+	return fmt.Sprintf("$%.2f", amount)
 }
 
 // tally lists the commonest names first.

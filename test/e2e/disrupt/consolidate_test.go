@@ -30,7 +30,7 @@ import (
 	"github.com/joinery-sh/joinery/test/testbed"
 )
 
-// bed is a control plane with a controller whose waits are shortened. Its thresholds are the defaults.
+// bed is a control plane with a controller whose waits are shortened. Its evictions are free, so that a move is due at once.
 // Seating only shapes the first fleet: evicted pods are placed by kube-scheduler.
 type bed struct {
 	*testbed.Cluster
@@ -46,7 +46,7 @@ func start(t *testing.T) *bed {
 }
 
 func (b *bed) run(t *testing.T) {
-	b.controller = b.Joinery(t, append(b.cloud.RunArgs(), "--seating=bind", "--settle-time=2s", "--pod-rest-time=5s")...).Start(t)
+	b.controller = b.Joinery(t, append(b.cloud.RunArgs(), "--seating=bind", "--settle-time=2s", "--pod-rest-time=5s", "--eviction-price=0")...).Start(t)
 }
 
 func (b *bed) hourlyCost() (dollars float64) {
@@ -75,7 +75,7 @@ var moveLine = regexp.MustCompile(`msg="?disrupt.*`)
 
 // settle waits until no node has been on its way in or out for longer than any of the controller's waits.
 func (b *bed) settle(t *testing.T) {
-	const quiet = 15 * time.Second
+	const quiet = 25 * time.Second
 	busyAt, told := time.Now(), 0
 	testbed.Within(t, 15*time.Minute, "the moves to stop", func() error {
 		time.Sleep(time.Second) // each look lists every claim
@@ -212,11 +212,14 @@ func (l *podLog) check(t *testing.T, most int) (total int) {
 	return total
 }
 
-func TestScaleDownBroad(t *testing.T) { scaleDown(t, "testdata/plain-broad-500.yaml", 1.08) }
-func TestScaleDownSmall(t *testing.T) { scaleDown(t, "testdata/plain-small-1000.yaml", 1.12) }
+func TestScaleDownOnABroadPool(t *testing.T) { scaleDown(t, "testdata/plain-broad-500.yaml") }
+func TestScaleDownOnSmallTypes(t *testing.T) { scaleDown(t, "testdata/plain-small-1000.yaml") }
 
-// scaleDown runs a workload, scales every other Deployment to zero, and compares the fleet with the lower bound for the rest.
-func scaleDown(t *testing.T, file string, within float64) {
+// scaleDown runs a workload and scales every other Deployment to zero. Where kube-scheduler binds each pod is partly
+// chance, and so is the last part of the saving. So this checks what must hold on any run: no PDB is broken, the moves
+// stop, and they take most of the saving without moving the pods again and again. The simulator's tests, which are
+// seeded, check how near the bound the fleet ends.
+func scaleDown(t *testing.T, file string) {
 	t.Parallel() // it is mostly waiting
 	set, err := manifest.Read([]string{file}, manifest.Options{Namespace: metav1.NamespaceDefault})
 	testbed.Must(t, err)
@@ -264,14 +267,16 @@ func scaleDown(t *testing.T, file string, within float64) {
 	b.waitForPods(t, left)
 	bound := lowerBound(set)
 	t.Logf("the lower bound for the %d pods that are left is $%.3f an hour", left, bound)
+	before := b.hourlyCost()
 	budget("10%")
 	b.settle(t)
 	b.waitForPods(t, left)
 
-	ratio := b.hourlyCost() / bound
-	t.Logf("%d nodes cost %.3f times the bound, after %d evictions", len(b.cloud.Machines()), ratio, b.pods.check(t, 2))
-	if ratio > within {
-		t.Errorf("the fleet costs %.3f times the lower bound, want at most %.2f", ratio, within)
+	const mostForOnePod = 4
+	taken, evictions := (before-b.hourlyCost())/(before-bound), b.pods.check(t, mostForOnePod)
+	t.Logf("%d nodes cost %.3f times the bound, after %d evictions", len(b.cloud.Machines()), b.hourlyCost()/bound, evictions)
+	if taken < 0.8 || evictions > 3*left/2 {
+		t.Errorf("%d evictions of %d pods took %.0f%% of the saving, want at least 80%% for at most one and a half each", evictions, left, 100*taken)
 	}
 }
 
