@@ -1,7 +1,6 @@
 package replay
 
 import (
-	"math"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
@@ -21,7 +20,7 @@ func (d *Day) Load() []float64 {
 			return
 		}
 		requests := resourcehelper.PodRequests(&corev1.Pod{Spec: plane.TemplateOf(obj).Spec}, resourcehelper.PodResourcesOptions{})
-		for m := nextMinute(from); m < min(nextMinute(to), len(load)); m++ {
+		for m := (from + time.Minute - 1) / time.Minute; m*time.Minute < to && int(m) < len(load); m++ {
 			load[m] += float64(replicas(obj)) * requests.Cpu().AsApproximateFloat64()
 		}
 	}
@@ -47,15 +46,12 @@ func (d *Day) Load() []float64 {
 	return load
 }
 
-// nextMinute is the first whole minute at or after a moment.
-func nextMinute(moment time.Duration) int { return int(math.Ceil(moment.Minutes())) }
-
 // Steepest returns where the windows start in which the load rises fastest and falls fastest, by the slope of the
 // least-squares line. Neither starts before earliest. It reports false unless one rises and one falls.
 func Steepest(load []float64, earliest, length time.Duration) (rise, fall time.Duration, ok bool) {
 	minutes := int(length / time.Minute)
 	var most, least float64
-	for start := nextMinute(earliest); start+minutes <= len(load); start++ {
+	for start := int((earliest + time.Minute - 1) / time.Minute); start+minutes <= len(load); start++ {
 		var slope float64 // but for a factor that every window shares
 		for i := range minutes / 2 {
 			slope += float64(minutes-1-2*i) * (load[start+minutes-1-i] - load[start+i])
