@@ -25,6 +25,7 @@ import (
 
 var (
 	// Joinery leaves a pod alone for its rest, and Karpenter looks at an unchanged cluster again after five minutes.
+	// Joinery may take small savings hours later, and those are not counted.
 	quiet   = flag.Duration("quiet", disrupt.Defaults().Rest+time.Minute, "how long a fleet must be unchanged to count as settled")
 	longest = flag.Duration("longest", 45*time.Minute, "how long to wait for that")
 	abreast = flag.Int("abreast", 12, "how many fleets settle at once, each on a control plane of about 1 GB")

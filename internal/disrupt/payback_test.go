@@ -151,6 +151,18 @@ func TestSurplusNodesAreAvoided(t *testing.T) {
 	}
 }
 
+func TestASurplusNodeIsStillAvoidedOnceItIsEmpty(t *testing.T) {
+	w := spareNode(t)
+	w.searchFor(time.Minute)
+	for _, p := range w.host("a").Pods {
+		w.state.Delete(p.Pod)
+	}
+	w.searchFor(time.Hour)
+	if !w.in.History.Avoided("a", w.now) {
+		t.Error("new pods may go to the empty node")
+	}
+}
+
 func TestTheEasiestNodesOfAChangingPoolAreAvoided(t *testing.T) {
 	apart := func(p *corev1.Pod) {
 		p.Spec.TopologySpreadConstraints = []corev1.TopologySpreadConstraint{

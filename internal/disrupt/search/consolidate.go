@@ -27,6 +27,11 @@ func (s *searcher) consolidate() {
 	s.deleteNodes(movable)
 	s.replaceNodes(movable)
 	s.avoidEasiest(ranked)
+	for _, n := range s.nodes { // a node that turnover has emptied would otherwise draw pods again during consolidateAfter
+		if _, was := s.policy.WasSurplus(n.host); was && s.removedAsEmpty(n) {
+			s.Surplus[n.host.Name()] = 0
+		}
+	}
 }
 
 // keepSurplus repeats what the last search said of nodes that this one does not look at.
