@@ -34,9 +34,9 @@ type Owner struct{ Kind, Namespace, Name string }
 
 // DemandOf gathers a snapshot's demand from every source. Pending pods come first.
 func DemandOf(s *cluster.Snapshot) []Demand {
-	all, gate := appendDemand(nil, s.Pending), removal.NewGate(s)
+	all, gate, stuck := appendDemand(nil, s.Pending), removal.NewGate(s), stuckDrains(s)
 	for _, h := range s.Hosts {
-		if h.Leaving() {
+		if h.Leaving() && !stuck[h] {
 			all = appendDemand(all, gate.Evictable(h))
 		}
 	}

@@ -30,7 +30,7 @@ func (p *planner) buildLedger() {
 		}
 	}
 	for _, n := range p.nodes.all {
-		if n.host.Claim != nil {
+		if n.host.Claim != nil && !n.host.Leaving() {
 			n.charges = p.ledger.ForHost(n.host, supply.CatalogOfClaim(p.s, n.host.Claim), n.choices)
 			p.ledger.Use(n.charges, 1)
 		}

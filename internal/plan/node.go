@@ -82,8 +82,9 @@ func (p *planner) buildNodes() {
 	if len(p.dims.drivers) > 0 {
 		attached = volumesByNode(p.s)
 	}
+	stuck := stuckDrains(p.s)
 	for _, h := range p.s.Hosts {
-		if h.Leaving() {
+		if h.Leaving() && !stuck[h] {
 			continue
 		}
 		n := &node{host: h, index: int32(len(p.nodes.all)), name: placeholderName, labels: h.Labels(), taints: h.Taints()}
@@ -101,7 +102,7 @@ func (p *planner) buildNodes() {
 			p.countAttachments(n, attached[n.name])
 		}
 		p.rules.softTaints = p.rules.softTaints || hasSoftTaint(n.taints)
-		if !h.Stalled() && !h.Cordoned() {
+		if !h.Stalled() && !h.Cordoned() && !stuck[h] {
 			p.nodes.open = append(p.nodes.open, n)
 		}
 	}
