@@ -100,7 +100,7 @@ bench-day: tools ## Replay two windows of a day in real time beside Karpenter, i
 	BENCH_OUT=$(BENCH_OUT)/day go -C bench test -count=1 -v -timeout 0 ./live -run 'TestDay/$(WINDOW)' -day $(BENCH_OUT)/day/day.yaml $(ARGS)
 
 soak: ## Run the simulator's fault finder over many seeds
-	JOINERY_SOAK=1 go test -count=1 -p 1 -v -timeout 3h -run Soak ./internal/simulate/faults ./internal/disrupt
+	JOINERY_SOAK=1 go test -count=1 -p 1 -v -timeout 3h -run Soak ./internal/simulate/faults ./internal/simulate/disruption
 
 demo: tools ## Start a control plane and Joinery with the fake cloud, to use with kubectl
 	go run -tags e2e ./test/demo

@@ -1,4 +1,4 @@
-package disrupt_test
+package disruption_test
 
 import (
 	"fmt"
