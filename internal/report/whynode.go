@@ -125,7 +125,8 @@ func (t *Terminal) WhyNode(w *WhyNode) error {
 		line("Move:", m.describe())
 	}
 	if w.Wait >= time.Minute.Seconds() {
-		line("When:", "once the saving has lasted about "+duration.HumanDuration((time.Duration(w.Wait)*time.Second).Round(time.Minute))+", and sooner if the load is falling")
+		wait := (time.Duration(w.Wait) * time.Second).Round(time.Minute)
+		line("When:", "once the saving has lasted about "+duration.HumanDuration(wait)+", and sooner if the load is falling")
 	}
 	if !w.Expires.IsZero() && w.State != NodeLeaving {
 		line("Expires:", w.Expires.Format("2006-01-02 15:04 MST"))
