@@ -42,7 +42,7 @@ const (
 	AnnotationLaunchAttempt = Domain + "/launch-attempt"
 	// AnnotationSeating, on a node, marks its cordon as Joinery's.
 	AnnotationSeating = Domain + "/seating"
-	// AnnotationDrainCordon, on a node, marks its cordon as one that a drain added.
+	// AnnotationDrainCordon, on a node, marks its cordon as one that a drain added, and says when.
 	AnnotationDrainCordon = Domain + "/drain-cordon"
 	// AnnotationServed, on a claim, records that its node has run a workload's pod.
 	AnnotationServed = Domain + "/served"

@@ -224,3 +224,38 @@ func TestReplicasThatShareANodeAndMayNotBeDetachedCostOneReplacement(t *testing.
 		t.Errorf("%d replacements were bought and %d moves undone, want one of each", n, len(undone))
 	}
 }
+
+func TestAPodThatLandsOnADrainingNodeDoesNotWaitForTheOthers(t *testing.T) {
+	guard := simtest.With(simtest.Deployment("guard", 1, 500, 512), simtest.Annotated(v1.AnnotationDoNotDisrupt, "true"))
+	w := simtest.Start(t, simulate.Config{}, simtest.Pool("general"), guard)
+	w.Run(5 * time.Minute)
+	draining := w.Nodes()[0].Name
+	simtest.Must(t, w.Delete("node/"+draining))
+	w.Run(5 * time.Minute)
+	simtest.Must(t, w.Apply(simtest.With(simtest.Deployment("late", 1, 500, 512), simtest.Tolerating(v1.TaintDisrupted))))
+	w.Run(10 * time.Minute)
+	stays := slices.ContainsFunc(w.Pods(), func(p *corev1.Pod) bool { return p.Labels["app"] == "late" && p.Spec.NodeName == draining })
+	if stays || !w.AllRunning() {
+		t.Errorf("the pod is still on the draining node: %t; all pods run: %t", stays, w.AllRunning())
+	}
+}
+
+func TestAMachineThatJoinsWhileItCannotBeTerminatedIsDrained(t *testing.T) {
+	w := simtest.Start(t, simulate.Config{}, simtest.Pool("general"), simtest.With(simtest.Deployment("web", 1, 500, 512), simtest.Tolerating("")))
+	w.RunUntil(time.Minute, func() bool { return len(w.Claims()) > 0 && w.Claims()[0].Status.ProviderID != "" })
+	w.SetChaos(simulate.Chaos{BadListing: 1}) // the cloud answers once that it has no such instance, and then not at all
+	simtest.Must(t, w.Delete("nodeclaim/"+w.Claims()[0].Name))
+	if !w.RunUntil(10*time.Second, func() bool {
+		return slices.ContainsFunc(w.Claims(), func(c *v1.NodeClaim) bool { return c.Status.Conditions.IsTrue(v1.ConditionInstanceTerminating) })
+	}) {
+		t.Fatal("the claim's instance is not terminating")
+	}
+	w.SetChaos(simulate.Chaos{})
+	simtest.Must(t, w.Cloud.Inject(fake.Fault{Cause: fake.Unreachable}))
+	w.Run(5 * time.Minute)
+	w.Cloud.Fix(fake.Unreachable)
+	simtest.Settle(t, w, 15*time.Minute)
+	if len(w.Evictions()) == 0 {
+		t.Error("the pod that ran on the machine was not evicted")
+	}
+}

@@ -67,9 +67,13 @@ func (in Input) remaining() (awaited, returned []*cluster.Pod) {
 	if ended {
 		began = in.Host.Claim.DeletionTimestamp.Time // the condition's time is now that of the end
 	}
+	closedAt := began
+	if cordoned, err := time.Parse(time.RFC3339, in.Host.Node.Annotations[v1.AnnotationDrainCordon]); err == nil && cordoned.After(began) && !ended {
+		closedAt = cordoned // until then the node was open to pods that tolerate the taint
+	}
 	for _, p := range in.Host.Pods {
 		created := p.CreationTimestamp.Time
-		late := created.After(began.Add(minDrain)) || removal.MayReturn(p) && (ended || !created.Before(began))
+		late := created.After(closedAt.Add(minDrain)) || removal.MayReturn(p) && (ended || !created.Before(began))
 		_, protected := p.Protected(in.now())
 		switch {
 		case !removal.Drained(p), p.DeletionTimestamp != nil && in.now().After(p.DeletionTimestamp.Add(stuckAfter)):

@@ -41,6 +41,12 @@ func (in Input) terminate() Step {
 		}
 		return in.release()
 	}
+	if needsDrain(h) && terminating && h.Ready() && h.Claim.Status.Conditions.Get(v1.ConditionDrained) == nil {
+		// The calls to terminate have failed for so long that the machine has joined, so it is drained like any other.
+		claim := in.edit()
+		claim.Status.Conditions.Remove(v1.ConditionInstanceTerminating)
+		return in.save(claim)
+	}
 	if needsDrain(h) && !terminating {
 		if step, done := in.vacate(); !done {
 			return in.watchingInstance(step)
@@ -93,7 +99,7 @@ func (in Input) vacate() (step Step, done bool) {
 			return step, false
 		}
 	}
-	if node := closed(h); node != nil {
+	if node := closed(h, in.now()); node != nil {
 		return Step{Actions: []action.Action{action.Update{From: h.Node, To: node}}}, false
 	}
 	if h.Node.DeletionTimestamp == nil && slices.Contains(h.Node.Finalizers, v1.Finalizer) {
@@ -110,7 +116,7 @@ func (in Input) vacate() (step Step, done bool) {
 
 // closed returns the Node closed to new pods and to load balancers, or nil if it is so already.
 // It is cordoned as well if the taint would not keep its own pods' successors away.
-func closed(h *cluster.Host) *corev1.Node {
+func closed(h *cluster.Host, now time.Time) *corev1.Node {
 	_, excluded := h.Node.Labels[corev1.LabelNodeExcludeBalancers]
 	cordon := !h.Node.Spec.Unschedulable && slices.ContainsFunc(h.Pods, func(p *cluster.Pod) bool { return p.Movable() && removal.ToleratesDrain(p) })
 	if excluded && !cordon && cluster.HasTaint(h.Node.Spec.Taints, v1.DisruptedTaint()) {
@@ -121,7 +127,7 @@ func closed(h *cluster.Host) *corev1.Node {
 	node.Labels[corev1.LabelNodeExcludeBalancers] = "karpenter"
 	if cordon {
 		node.Spec.Unschedulable = true
-		metav1.SetMetaDataAnnotation(&node.ObjectMeta, v1.AnnotationDrainCordon, "true")
+		metav1.SetMetaDataAnnotation(&node.ObjectMeta, v1.AnnotationDrainCordon, now.UTC().Format(time.RFC3339))
 	}
 	return node
 }
