@@ -106,7 +106,11 @@ func (t *trial) addTeam() error {
 	must(t.Apply(objects...))
 	t.Run(5 * time.Minute) // which is too soon for consolidation
 	bought := slices.DeleteFunc(t.Cloud.History()[launched:], func(m fake.Machine) bool { return m.NodePool != pool.Name })
-	if !troubled && len(bought) > 1 {
+	shared := slices.ContainsFunc(t.Pods(), func(p *corev1.Pod) bool { // a pod that tolerates every taint may need a node of this pool too
+		return p.Labels["app"] != workload.Name && !(&cluster.Pod{Pod: p}).TiedToNode() &&
+			slices.ContainsFunc(p.Spec.Tolerations, func(t corev1.Toleration) bool { return t.Key == "" })
+	})
+	if !troubled && !shared && len(bought) > 1 {
 		return broken{promise.Savings, fmt.Sprintf("%d nodes were bought for pods that fit on the smallest", len(bought))}
 	}
 	t.Run(20 * time.Minute)

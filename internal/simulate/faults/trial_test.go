@@ -9,6 +9,8 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	corev1 "k8s.io/api/core/v1"
+
 	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/cause"
 	"github.com/joinery-sh/joinery/internal/cluster"
@@ -120,6 +122,11 @@ func (t *trial) clearTheWay() {
 			delete(annotations, plane.AnnotationRefuseEviction)
 			delete(annotations, plane.AnnotationStuck)
 		}))
+	}
+	for _, pod := range t.Pods() { // a StatefulSet does not replace a pod that is not Ready
+		if pod.Annotations[v1.AnnotationDoNotDisrupt] == "true" && !plane.Ready(pod) {
+			must(simulate.Edit(t.World, "pod/"+pod.Name, func(p *corev1.Pod) { delete(p.Annotations, v1.AnnotationDoNotDisrupt) }))
+		}
 	}
 }
 
