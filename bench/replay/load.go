@@ -20,7 +20,7 @@ func (d *Day) Load() []float64 {
 			return
 		}
 		requests := resourcehelper.PodRequests(&corev1.Pod{Spec: plane.TemplateOf(obj).Spec}, resourcehelper.PodResourcesOptions{})
-		for m := (from + time.Minute - 1) / time.Minute; m*time.Minute < to && int(m) < len(load); m++ {
+		for m := int((from + time.Minute - 1) / time.Minute); time.Duration(m)*time.Minute < to && m < len(load); m++ {
 			load[m] += float64(replicas(obj)) * requests.Cpu().AsApproximateFloat64()
 		}
 	}
