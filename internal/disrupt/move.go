@@ -9,6 +9,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/action"
@@ -206,8 +207,10 @@ func setTaint(h *cluster.Host, t corev1.Taint, wanted bool) (write action.Update
 
 // WithoutPlannedPods returns the snapshot without the pods for which a move has already found room, so that nothing
 // more is launched for them. The pods of a slow drain count again, because their room may have been taken.
+// Pending pods that wait for such a pod's ReadWriteOncePod claim are left out with it, or the claim would seem free.
 func WithoutPlannedPods(s *cluster.Snapshot) *cluster.Snapshot {
 	out := s
+	held := map[types.NamespacedName]bool{}
 	for i, h := range s.Hosts {
 		if !h.Leaving() || !roomIsPlanned(h, s.Now) {
 			continue
@@ -217,6 +220,18 @@ func WithoutPlannedPods(s *cluster.Snapshot) *cluster.Snapshot {
 			out.Hosts = slices.Clone(s.Hosts)
 		}
 		out.Hosts[i] = &cluster.Host{Claim: h.Claim, Node: h.Node}
+		for _, p := range movable(h) {
+			for _, key := range p.VolumeClaims() {
+				if pvc := s.VolumeClaims[key]; pvc != nil && slices.Contains(pvc.Spec.AccessModes, corev1.ReadWriteOncePod) {
+					held[key] = true
+				}
+			}
+		}
+	}
+	if len(held) > 0 {
+		out.Pending = slices.DeleteFunc(slices.Clone(s.Pending), func(p *cluster.Pod) bool {
+			return slices.ContainsFunc(p.VolumeClaims(), func(key types.NamespacedName) bool { return held[key] })
+		})
 	}
 	return out
 }

@@ -259,3 +259,16 @@ func TestAMachineThatJoinsWhileItCannotBeTerminatedIsDrained(t *testing.T) {
 		t.Error("the pod that ran on the machine was not evicted")
 	}
 }
+
+func TestNothingIsBoughtForAPodWhoseClaimIsHeldOnALeavingNode(t *testing.T) {
+	db := simtest.With(simtest.Deployment("db", 2, 500, 512), simtest.Mounting("data"))
+	pool := simtest.Pool("general")
+	pool.Spec.Template.Spec.TerminationGracePeriod = "1h"
+	w := simtest.Start(t, simulate.Config{}, pool, simtest.VolumeClaim("data", corev1.ReadWriteOncePod), db, simtest.MinAvailable("db", "2"))
+	w.Run(5 * time.Minute)
+	simtest.Must(t, simulate.Edit(w, "nodepool/general", func(p *v1.NodePool) { p.Spec.Template.Metadata.Labels = map[string]string{"release": "2"} }))
+	w.Run(20 * time.Minute)
+	if n := len(w.Cloud.History()); n != 1 {
+		t.Errorf("%d machines were launched, want 1", n)
+	}
+}

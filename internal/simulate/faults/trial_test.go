@@ -113,19 +113,19 @@ func (t *trial) clearTheWay() {
 	for _, name := range t.obstacles {
 		must(t.Delete(name))
 	}
+	lift := func(annotations map[string]string) {
+		if annotations[v1.AnnotationDoNotDisrupt] == "true" {
+			delete(annotations, v1.AnnotationDoNotDisrupt)
+		}
+		delete(annotations, plane.AnnotationRefuseEviction)
+		delete(annotations, plane.AnnotationStuck)
+	}
 	for _, name := range t.workloads {
-		must(simulate.Edit(t.World, name, func(obj cluster.Object) {
-			annotations := plane.TemplateOf(obj).Annotations
-			if annotations[v1.AnnotationDoNotDisrupt] == "true" {
-				delete(annotations, v1.AnnotationDoNotDisrupt)
-			}
-			delete(annotations, plane.AnnotationRefuseEviction)
-			delete(annotations, plane.AnnotationStuck)
-		}))
+		must(simulate.Edit(t.World, name, func(obj cluster.Object) { lift(plane.TemplateOf(obj).Annotations) }))
 	}
 	for _, pod := range t.Pods() { // a StatefulSet does not replace a pod that is not Ready
-		if pod.Annotations[v1.AnnotationDoNotDisrupt] == "true" && !plane.Ready(pod) {
-			must(simulate.Edit(t.World, "pod/"+pod.Name, func(p *corev1.Pod) { delete(p.Annotations, v1.AnnotationDoNotDisrupt) }))
+		if (&cluster.Pod{Pod: pod}).OwnedBy("StatefulSet") && !plane.Ready(pod) {
+			must(simulate.Edit(t.World, "pod/"+pod.Name, func(p *corev1.Pod) { lift(p.Annotations) }))
 		}
 	}
 }
