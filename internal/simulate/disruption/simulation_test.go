@@ -77,10 +77,13 @@ func week(t *testing.T, seed uint64) {
 			w.After(time.Duration(70+random.IntN(60))*time.Second, func() { w.Restart(20 * time.Second) })
 		}
 		w.Run(period - 2*time.Hour)
-		quietFrom := w.Now()
+		quietFrom, cost := w.Now(), w.HourlyCost()
 		w.Run(2 * time.Hour)
-		if late := notes(w, loop.NoteDisrupting, quietFrom); len(late) > 1 || !w.AllRunning() {
-			t.Fatalf("%s after the load changed there are %d moves, and all pods run: %t", period-2*time.Hour, len(late), w.AllRunning())
+		simtest.Settle(t, w, time.Hour)
+		// Small savings become due only now, so there may be moves. But they must leave the fleet cheaper.
+		if late := notes(w, loop.NoteDisrupting, quietFrom); len(late) > 1 && w.HourlyCost() >= cost || !w.AllRunning() {
+			t.Fatalf("%s after the load changed there are %d moves, from $%.4f to $%.4f an hour, and all pods run: %t",
+				period-2*time.Hour, len(late), cost, w.HourlyCost(), w.AllRunning())
 		}
 	}
 	holdSteady(t, w)
