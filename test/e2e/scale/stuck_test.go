@@ -63,7 +63,8 @@ func BenchmarkLonePodBesideStuckPods(b *testing.B) {
 	timeToClaim := func() time.Duration { // each pod asks for a pool that has no node yet
 		team := fmt.Sprint("team-", next)
 		next++
-		claims, err := c.Client.Watch(b.Context(), &v1.NodeClaimList{}, client.MatchingLabels{v1.LabelNodePool: team})
+		fromCache := &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: "0"}} // the cache of a quiet kind may lag behind etcd
+		claims, err := c.Client.Watch(b.Context(), &v1.NodeClaimList{}, fromCache, client.MatchingLabels{v1.LabelNodePool: team})
 		testbed.Must(b, err)
 		defer claims.Stop()
 		began := time.Now()
