@@ -123,6 +123,11 @@ func comparePods(a, b *Pod) int {
 	return cmp.Or(strings.Compare(a.Namespace, b.Namespace), strings.Compare(a.Name, b.Name))
 }
 
+// ForOnePod reports whether a volume claim, which may be nil, is ReadWriteOncePod.
+func ForOnePod(claim *corev1.PersistentVolumeClaim) bool {
+	return claim != nil && slices.Contains(claim.Spec.AccessModes, corev1.ReadWriteOncePod)
+}
+
 // VolumeClaims returns the PersistentVolumeClaims that the pod mounts, those of its ephemeral volumes too.
 func (p *Pod) VolumeClaims() []types.NamespacedName {
 	var keys []types.NamespacedName

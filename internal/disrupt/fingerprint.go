@@ -8,7 +8,6 @@ import (
 
 	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/catalog"
-	"github.com/joinery-sh/joinery/internal/cluster"
 	"github.com/joinery-sh/joinery/internal/plan"
 	"github.com/joinery-sh/joinery/internal/plan/trend"
 	"github.com/joinery-sh/joinery/internal/times"
@@ -54,13 +53,8 @@ func (f *Fingerprint) Equal(other *Fingerprint) bool {
 }
 
 // Fingerprint returns nil if a search could neither find a move nor change what is surplus.
-// wake is when the next blocker ends by itself.
+// wake is when the next blocker of a drifted node ends by itself.
 func (po *Policy) Fingerprint() (f *Fingerprint, wake time.Time) {
-	eligible := func(h *cluster.Host, reason v1.DisruptionReason) bool {
-		b, found := po.FirstBlocker(h, reason)
-		wake = times.Earliest(wake, b.Until)
-		return !found
-	}
 	s, inProgress, useful := po.s, po.ConsolidationInProgress(), false
 	f = &Fingerprint{cluster: clusterFingerprint{
 		po.in.History.podChanges, len(s.Pending), len(s.DaemonSets), len(po.in.Plan.Holds), s.Now.Truncate(fingerprintLife).Unix(),
@@ -70,7 +64,8 @@ func (po *Policy) Fingerprint() (f *Fingerprint, wake time.Time) {
 			name: h.Name(), ready: h.Ready(), leaving: h.Leaving(), initialized: h.Initialized(), cordoned: h.Cordoned(), settled: po.Settled(h),
 		}
 		if p := po.PoolOf(h); p != nil && Drifted(h) && p.Allowed(v1.ReasonDrifted) > 0 {
-			host.replaceable = eligible(h, v1.ReasonDrifted)
+			b, found := po.FirstBlocker(h, v1.ReasonDrifted)
+			host.replaceable, wake = !found, times.Earliest(wake, b.Until)
 		}
 		if !inProgress {
 			host.outlook = po.OutlookOf(h)

@@ -222,7 +222,7 @@ func WithoutPlannedPods(s *cluster.Snapshot) *cluster.Snapshot {
 		out.Hosts[i] = &cluster.Host{Claim: h.Claim, Node: h.Node}
 		for _, p := range movable(h) {
 			for _, key := range p.VolumeClaims() {
-				if pvc := s.VolumeClaims[key]; pvc != nil && slices.Contains(pvc.Spec.AccessModes, corev1.ReadWriteOncePod) {
+				if cluster.ForOnePod(s.VolumeClaims[key]) {
 					held[key] = true
 				}
 			}

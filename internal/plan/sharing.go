@@ -44,7 +44,7 @@ func findSharedClaims(s *cluster.Snapshot, subjects []*cluster.Pod) map[types.Na
 			if first := firstUser[key]; first != nil && first != pod.Pod && uses[key].sharedID == 0 {
 				uses[key] = claimUse{sharedID: int32(len(uses) + 1)}
 			}
-			if contends && exclusive(s.VolumeClaims[key]) {
+			if contends && cluster.ForOnePod(s.VolumeClaims[key]) {
 				contenders, contends = append(contenders, pod), false
 			}
 		}
@@ -61,10 +61,6 @@ func findSharedClaims(s *cluster.Snapshot, subjects []*cluster.Pod) map[types.Na
 	return uses
 }
 
-func exclusive(claim *corev1.PersistentVolumeClaim) bool {
-	return claim != nil && slices.Contains(claim.Spec.AccessModes, corev1.ReadWriteOncePod)
-}
-
 // chooseHolders gives each shared ReadWriteOncePod claim to one pod. A pod gets all of its claims or none.
 // One that has a node comes first: if it is leaving, the room that is planned for it serves whichever pod is next.
 func chooseHolders(s *cluster.Snapshot, uses map[types.NamespacedName]claimUse, pods []*cluster.Pod) {
@@ -79,7 +75,7 @@ func chooseHolders(s *cluster.Snapshot, uses map[types.NamespacedName]claimUse, 
 	for _, pod := range pods {
 		var wanted []types.NamespacedName
 		for key := range claimsOf(pod) {
-			if uses[key].sharedID != 0 && exclusive(s.VolumeClaims[key]) {
+			if uses[key].sharedID != 0 && cluster.ForOnePod(s.VolumeClaims[key]) {
 				wanted = append(wanted, key)
 			}
 		}

@@ -86,9 +86,9 @@ func (v *survey) hasRoom(t *target, p *cluster.Pod) bool {
 	return !t.closed && t.free.fits(v.size(p)) && v.fleet.Fits(p, t.host)
 }
 
-// remove closes the node and hands out room for the pods, and for any that were put on it, if all of them fit.
-func (v *survey) remove(n *node, pods []*cluster.Pod) bool {
-	left, finish := v.fit(slices.Concat(pods, v.byNode[n].extra), n, true)
+// remove closes the node and hands out room for its pods, and for any that were put on it, if all of them fit.
+func (v *survey) remove(n *node) bool {
+	left, finish := v.fit(slices.Concat(n.pods, v.byNode[n].extra), n, true)
 	finish(len(left) == 0)
 	v.byNode[n].closed = v.byNode[n].closed || len(left) == 0
 	return len(left) == 0
@@ -99,7 +99,7 @@ func (v *survey) remove(n *node, pods []*cluster.Pod) bool {
 func (s *searcher) surveyDeletions(ranked []*node) (candidates, oversized []*node) {
 	v := s.newSurvey(ranked)
 	candidates = slices.DeleteFunc(slices.Clone(ranked), func(n *node) bool {
-		return n.removed || s.isSurplus(n) || !n.unpriced && n.price < s.requiredSaving(n) || !v.remove(n, n.pods)
+		return n.removed || s.isSurplus(n) || !n.unpriced && n.price < s.requiredSaving(n) || !v.remove(n)
 	})
 	oversized = slices.DeleteFunc(slices.Clone(ranked), func(n *node) bool {
 		t := v.byNode[n]

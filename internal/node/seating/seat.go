@@ -105,7 +105,7 @@ func bindable(s *cluster.Snapshot, node *corev1.Node, p *cluster.Pod) bool {
 	for _, key := range p.VolumeClaims() {
 		// Between nodes, only kube-scheduler enforces ReadWriteOncePod.
 		pvc := s.VolumeClaims[key]
-		if pvc == nil || pvc.Status.Phase != corev1.ClaimBound || slices.Contains(pvc.Spec.AccessModes, corev1.ReadWriteOncePod) {
+		if pvc == nil || pvc.Status.Phase != corev1.ClaimBound || cluster.ForOnePod(pvc) {
 			return false
 		}
 	}

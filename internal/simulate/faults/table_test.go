@@ -128,7 +128,6 @@ var safeguards = []safeguard{
 		{"loop/disrupt_moves.go", "ok && denied(result.err)", "!OFF && OLD"},
 	}},
 	{"a ReadWriteOncePod claim is bound to one pod", promise.Progress, "ReadWriteOncePod", []edit{
-		{"node/seating/seat.go", "slices.Contains(pvc.Spec.AccessModes, corev1.ReadWriteOncePod)", "!OFF && OLD"},
-		{"plan/sharing.go", "claim != nil && slices.Contains(claim.Spec.AccessModes", "!OFF && OLD"},
+		{"cluster/pod.go", "claim != nil && slices.Contains(claim.Spec.AccessModes", "!OFF && OLD"},
 	}},
 }
