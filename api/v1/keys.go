@@ -58,6 +58,8 @@ const (
 	AnnotationZonalShifts = Domain + "/zonal-shifts"
 	// AnnotationReplaces, on a claim, lists the claims that it was launched to replace, separated by commas.
 	AnnotationReplaces = Domain + "/replaces"
+	// AnnotationRunFor, on a pod, is how long it runs before it succeeds. Simulated pods obey it, and plan prices a CronJob by it.
+	AnnotationRunFor = "fake." + Domain + "/run-for"
 )
 
 // Finalizer holds a NodeClaim and its Node until the instance is gone.

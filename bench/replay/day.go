@@ -163,7 +163,7 @@ func runFor(obj cluster.Object) (time.Duration, bool) {
 
 // replicas is how many pods a workload runs at once. It is zero for a DaemonSet, a CronJob and any other object.
 func replicas(obj cluster.Object) int {
-	if field := plane.ReplicasOf(obj); field != nil {
+	if field := cluster.ReplicasOf(obj); field != nil {
 		return int(*cmp.Or(*field, new(int32(1))))
 	}
 	return 0

@@ -10,9 +10,9 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 
+	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/bench/replay"
 	"github.com/joinery-sh/joinery/internal/manifest"
-	"github.com/joinery-sh/joinery/internal/provider/fake"
 	"github.com/joinery-sh/joinery/internal/simulate"
 )
 
@@ -24,7 +24,7 @@ const pool = `{apiVersion: karpenter.sh/v1, kind: NodePool, metadata: {name: def
 func template(name string, cores int, runFor string) string {
 	annotations, restart := "", "Always"
 	if runFor != "" {
-		annotations, restart = fake.AnnotationRunFor+": "+runFor, "Never"
+		annotations, restart = v1.AnnotationRunFor+": "+runFor, "Never"
 	}
 	return fmt.Sprintf(`template: {metadata: {labels: {app: %s}, annotations: {%s}},
       spec: {restartPolicy: %s, containers: [{name: main, image: app, resources: {requests: {cpu: %d}}}]}}`, name, annotations, restart, cores)
@@ -80,7 +80,7 @@ func describe(r *replay.Replay) (lines []string) {
 		case *appsv1.Deployment:
 			detail = fmt.Sprint(" ", *o.Spec.Replicas)
 		case *batchv1.Job:
-			detail = fmt.Sprint(" ", *o.Spec.Parallelism, " for ", o.Spec.Template.Annotations[fake.AnnotationRunFor])
+			detail = fmt.Sprint(" ", *o.Spec.Parallelism, " for ", o.Spec.Template.Annotations[v1.AnnotationRunFor])
 		case *batchv1.CronJob:
 			detail = " " + o.Spec.Schedule
 		}

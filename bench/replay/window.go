@@ -11,8 +11,8 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/cluster"
-	"github.com/joinery-sh/joinery/internal/provider/fake"
 	"github.com/joinery-sh/joinery/internal/simulate"
 	"github.com/joinery-sh/joinery/internal/simulate/plane"
 )
@@ -109,7 +109,7 @@ func shorten(job *batchv1.Job, done time.Duration) cluster.Object {
 		return nil
 	}
 	job = job.DeepCopy()
-	plane.TemplateOf(job).Annotations[fake.AnnotationRunFor] = (span - done).String()
+	plane.TemplateOf(job).Annotations[v1.AnnotationRunFor] = (span - done).String()
 	return job
 }
 

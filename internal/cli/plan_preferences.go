@@ -3,8 +3,6 @@ package cli
 import (
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/joinery-sh/joinery/internal/cluster"
 	"github.com/joinery-sh/joinery/internal/plan"
 	"github.com/joinery-sh/joinery/internal/report"
@@ -15,7 +13,7 @@ func (l *loaded) pricePreferences(view *report.Plan, opts plan.Options) {
 	var workloads []string
 	seen := map[*cluster.Shape]bool{}
 	for _, pod := range l.snapshot.Pending {
-		if !seen[pod.Shape] && hasPreference(pod.Shape.Rules) {
+		if !seen[pod.Shape] && pod.Shape.Rules.HasPreference() {
 			workloads = append(workloads, pod.Workload())
 		}
 		seen[pod.Shape] = true
@@ -26,14 +24,4 @@ func (l *loaded) pricePreferences(view *report.Plan, opts plan.Options) {
 	again := *l
 	again.Problems, opts.IgnorePreferences = nil, true // they have been reported
 	view.ComparePreferences(report.NewPlan(l.snapshot, again.plan(opts), l.schedules, report.Caveats{}), slices.Compact(workloads))
-}
-
-func hasPreference(r *cluster.Rules) bool {
-	if slices.ContainsFunc(r.Spread, func(c corev1.TopologySpreadConstraint) bool { return c.WhenUnsatisfiable == corev1.ScheduleAnyway }) {
-		return true
-	}
-	a := r.Affinity
-	return a != nil && (a.NodeAffinity != nil && len(a.NodeAffinity.PreferredDuringSchedulingIgnoredDuringExecution) > 0 ||
-		a.PodAffinity != nil && len(a.PodAffinity.PreferredDuringSchedulingIgnoredDuringExecution) > 0 ||
-		a.PodAntiAffinity != nil && len(a.PodAntiAffinity.PreferredDuringSchedulingIgnoredDuringExecution) > 0)
 }

@@ -72,6 +72,17 @@ type Rules struct {
 	users  int
 }
 
+// HasPreference reports whether there is a preferred affinity term, or a spread that may be broken.
+func (r *Rules) HasPreference() bool {
+	if slices.ContainsFunc(r.Spread, func(c corev1.TopologySpreadConstraint) bool { return c.WhenUnsatisfiable == corev1.ScheduleAnyway }) {
+		return true
+	}
+	a := r.Affinity
+	return a != nil && (a.NodeAffinity != nil && len(a.NodeAffinity.PreferredDuringSchedulingIgnoredDuringExecution) > 0 ||
+		a.PodAffinity != nil && len(a.PodAffinity.PreferredDuringSchedulingIgnoredDuringExecution) > 0 ||
+		a.PodAntiAffinity != nil && len(a.PodAntiAffinity.PreferredDuringSchedulingIgnoredDuringExecution) > 0)
+}
+
 // HostPort is a port that a pod takes on its node. An empty IP stands for every address.
 type HostPort struct {
 	IP       string

@@ -12,9 +12,6 @@ import (
 	v1 "github.com/joinery-sh/joinery/api/v1"
 )
 
-// AnnotationRunTime, on a CronJob's pods, says how long a run takes. The fake cloud's pods read it too.
-const AnnotationRunTime = "fake." + v1.Domain + "/run-for"
-
 // assumedRunTime is the length of a run that the files say nothing about.
 const assumedRunTime = time.Hour
 
@@ -41,7 +38,7 @@ func (w *world) schedule(workload Workload) {
 	if err != nil { // reading has reported it
 		return
 	}
-	run, err := time.ParseDuration(workload.Template.Annotations[AnnotationRunTime])
+	run, err := time.ParseDuration(workload.Template.Annotations[v1.AnnotationRunFor])
 	switch deadline := job.Spec.JobTemplate.Spec.ActiveDeadlineSeconds; {
 	case err == nil && run > 0:
 	case deadline != nil:

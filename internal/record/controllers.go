@@ -101,24 +101,12 @@ func (c *controller) plain() cluster.Object {
 
 // onlyReplicasDiffer returns the new replicas if they are all that has changed, and otherwise nil.
 func onlyReplicasDiffer(old, updated cluster.Object) *int32 {
-	if old == nil || replicasOf(updated) == nil {
+	if old == nil || cluster.ReplicasOf(updated) == nil {
 		return nil
 	}
 	scaled := cluster.Copy(old)
-	if *replicasOf(scaled) = *replicasOf(updated); !equality.Semantic.DeepEqual(scaled, updated) {
+	if *cluster.ReplicasOf(scaled) = *cluster.ReplicasOf(updated); !equality.Semantic.DeepEqual(scaled, updated) {
 		return nil
 	}
-	return *replicasOf(updated)
-}
-
-func replicasOf(obj cluster.Object) **int32 {
-	switch o := obj.(type) {
-	case *appsv1.Deployment:
-		return &o.Spec.Replicas
-	case *appsv1.ReplicaSet:
-		return &o.Spec.Replicas
-	case *appsv1.StatefulSet:
-		return &o.Spec.Replicas
-	}
-	return nil
+	return *cluster.ReplicasOf(updated)
 }

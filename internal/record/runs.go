@@ -17,8 +17,6 @@ import (
 )
 
 const (
-	// annotationRunFor makes a simulated pod finish after that long.
-	annotationRunFor = "fake." + v1.Domain + "/run-for"
 	// awaitReplacement is how long after an eviction a new pod of the same owner and size is taken for its replacement.
 	awaitReplacement = 10 * time.Minute
 	// keepFinished is how long a run may be late in a replay before it is deleted.
@@ -132,7 +130,7 @@ func (r *run) workload(serial int, n int32) cluster.Object {
 	meta := metav1.ObjectMeta{Namespace: r.namespace, Name: fmt.Sprintf("%s-run-%d", strings.TrimRight(r.name[:min(len(r.name), 45)], "-."), serial)}
 	template := *r.template.DeepCopy()
 	if r.finished {
-		template.Annotations[annotationRunFor] = r.length.String()
+		template.Annotations[v1.AnnotationRunFor] = r.length.String()
 	}
 	switch {
 	case !r.owned:

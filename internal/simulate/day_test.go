@@ -15,7 +15,6 @@ import (
 
 	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/provider/aws/ec2list"
-	"github.com/joinery-sh/joinery/internal/provider/fake"
 	"github.com/joinery-sh/joinery/internal/simulate"
 	"github.com/joinery-sh/joinery/internal/simulate/simtest"
 )
@@ -88,7 +87,7 @@ func addJobs(b *testing.B, w *simulate.World, random *rand.Rand) {
 		}
 		job.Spec.Template.Spec.RestartPolicy = corev1.RestartPolicyNever
 		minutes := min(60, 2+int(math.Exp(2+0.8*random.NormFloat64())))
-		simtest.With(job, simtest.Annotated(fake.AnnotationRunFor, fmt.Sprint(minutes, "m")), simtest.Annotated(v1.AnnotationDoNotDisrupt, "true"))
+		simtest.With(job, simtest.Annotated(v1.AnnotationRunFor, fmt.Sprint(minutes, "m")), simtest.Annotated(v1.AnnotationDoNotDisrupt, "true"))
 		w.After(time.Duration((13.5+3*random.NormFloat64())*float64(time.Hour)), func() { simtest.Must(b, w.Apply(job)) })
 	}
 }

@@ -217,7 +217,7 @@ func (w *World) Scale(name string, replicas int) error {
 	err := Edit(w, name, func(obj cluster.Object) {
 		if pool, ok := obj.(*v1.NodePool); ok && pool.Spec.Replicas != nil {
 			pool.Spec.Replicas = new(int64(replicas))
-		} else if field := plane.ReplicasOf(obj); field != nil {
+		} else if field := cluster.ReplicasOf(obj); field != nil {
 			*field = new(int32(replicas))
 		} else {
 			unfit = fmt.Errorf("%s has no replicas", name)

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 )
 
@@ -62,16 +63,16 @@ func (m *monitoring) Describe(meta metav1.ObjectMeta, at *field.Path) (d Descrip
 		NodeSelector: m.NodeSelector, Affinity: m.Affinity, Tolerations: m.Tolerations, TopologySpreadConstraints: m.Spread,
 	}}
 	// Users' spreads and PDBs select by these too.
-	template.Labels = merged(template.Labels, map[string]string{m.server.app: meta.Name, "app.kubernetes.io/managed-by": "prometheus-operator"})
+	template.Labels = labels.Merge(template.Labels, map[string]string{m.server.app: meta.Name, "app.kubernetes.io/managed-by": "prometheus-operator"})
 	for shard := range shards {
-		name, labels := m.server.prefix+meta.Name, map[string]string{"app.kubernetes.io/name": m.server.app, "app.kubernetes.io/instance": meta.Name}
+		name, own := m.server.prefix+meta.Name, map[string]string{"app.kubernetes.io/name": m.server.app, "app.kubernetes.io/instance": meta.Name}
 		if shard > 0 {
 			name += "-shard-" + strconv.Itoa(shard)
 		}
 		if m.server.container == prometheus.container {
-			labels["operator.prometheus.io/shard"] = strconv.Itoa(shard)
+			own["operator.prometheus.io/shard"] = strconv.Itoa(shard)
 		}
-		g := labelled(name, template, at, labels)
+		g := labelled(name, template, at, own)
 		g.Replicas, g.Stateful, g.PerNode = count(m.Replicas, 1), true, m.Mode == "DaemonSet"
 		if claim := m.Storage.Claim.DeepCopy(); claim != nil {
 			if claim.Name == "" {

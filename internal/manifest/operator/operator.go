@@ -4,12 +4,12 @@
 package operator
 
 import (
-	"maps"
 	"math"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 )
@@ -95,19 +95,10 @@ type Scaler struct {
 	Bounds
 }
 
-// labelled returns a group whose pods get the labels, and are found by them.
-func labelled(name string, template corev1.PodTemplateSpec, written *field.Path, labels map[string]string) Group {
-	template.Labels = merged(template.Labels, labels)
-	return Group{Name: name, Replicas: 1, Template: template, Written: written, Selector: metav1.LabelSelector{MatchLabels: labels}}
-}
-
-// merged returns a new map in which later values win.
-func merged(all ...map[string]string) map[string]string {
-	out := map[string]string{}
-	for _, m := range all {
-		maps.Copy(out, m)
-	}
-	return out
+// labelled returns a group whose pods get the labels in own, and are found by them.
+func labelled(name string, template corev1.PodTemplateSpec, written *field.Path, own map[string]string) Group {
+	template.Labels = labels.Merge(template.Labels, own)
+	return Group{Name: name, Replicas: 1, Template: template, Written: written, Selector: metav1.LabelSelector{MatchLabels: own}}
 }
 
 // times multiplies counts, up to Unbounded. It is negative if either is.

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 )
 
@@ -196,10 +197,13 @@ func (r *sparkReader) group(app, role string, pod sparkPod) Group {
 	}
 	spec.Containers[0].Resources = corev1.ResourceRequirements{Requests: requests}
 	spec.Containers, spec.InitContainers = append(spec.Containers, pod.Sidecars...), append(spec.InitContainers, pod.InitContainers...)
-	spec.NodeSelector = merged(spec.NodeSelector, r.under("spark.kubernetes.node.selector."), r.NodeSelector,
-		r.under("spark.kubernetes."+role+".node.selector."), pod.NodeSelector)
+	for _, selector := range []map[string]string{
+		r.under("spark.kubernetes.node.selector."), r.NodeSelector, r.under("spark.kubernetes." + role + ".node.selector."), pod.NodeSelector,
+	} {
+		spec.NodeSelector = labels.Merge(spec.NodeSelector, selector)
+	}
 	spec.Affinity, spec.Tolerations = cmp.Or(pod.Affinity, spec.Affinity), append(spec.Tolerations, pod.Tolerations...)
-	template.Labels, template.Annotations = merged(template.Labels, pod.Labels), merged(template.Annotations, pod.Annotations)
+	template.Labels, template.Annotations = labels.Merge(template.Labels, pod.Labels), labels.Merge(template.Annotations, pod.Annotations)
 	return labelled(app+"-"+role, template, r.at.Child(role), map[string]string{"sparkoperator.k8s.io/app-name": app, "spark-role": role})
 }
 

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/action"
@@ -175,8 +176,8 @@ func (in Input) hopeless() (reason removal.Reason, why string) {
 
 func (in Input) recordMachine() Step {
 	machine, claim := in.Memory.Machine, in.edit()
-	claim.Labels = merged(machine.Labels, claim.Labels)
-	claim.Annotations = merged(claim.Annotations, machine.Annotations)
+	claim.Labels = labels.Merge(machine.Labels, claim.Labels)
+	claim.Annotations = labels.Merge(claim.Annotations, machine.Annotations)
 	claim.Status.ProviderID, claim.Status.ImageID = machine.ProviderID, machine.ImageID
 	claim.Status.Capacity, claim.Status.Allocatable = machine.Capacity, machine.Allocatable
 	in.set(claim, v1.ConditionLaunched, metav1.ConditionTrue, "", "")

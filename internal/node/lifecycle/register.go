@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/api/wellknown"
@@ -82,12 +83,12 @@ func (in Input) awaitNode(claim *v1.NodeClaim) {
 func (in Input) registeredNode() *corev1.Node {
 	claim, node := in.Host.Claim, in.Host.Node.DeepCopy()
 	own(node, claim)
-	labels := maps.Clone(claim.Labels)
-	maps.DeleteFunc(labels, func(key, _ string) bool {
+	allowed := maps.Clone(claim.Labels)
+	maps.DeleteFunc(allowed, func(key, _ string) bool {
 		_, set := node.Labels[key]
 		return wellknown.ReservedByCloud(key) && (set || in.Memory.RegistrationDenied)
 	})
-	node.Labels = merged(node.Labels, labels)
+	node.Labels = labels.Merge(node.Labels, allowed)
 	node.Labels[v1.LabelRegistered] = "true"
 	for key, value := range claim.Annotations {
 		if !strings.HasPrefix(key, v1.Domain+"/") && key != corev1.LastAppliedConfigAnnotation {
@@ -136,12 +137,4 @@ func own(node *corev1.Node, claim *v1.NodeClaim) {
 
 func withoutTaint(taints []corev1.Taint, key string) []corev1.Taint {
 	return slices.DeleteFunc(taints, func(t corev1.Taint) bool { return t.Key == key })
-}
-
-// merged returns a new map in which over wins.
-func merged(under, over map[string]string) map[string]string {
-	out := make(map[string]string, len(under)+len(over))
-	maps.Copy(out, under)
-	maps.Copy(out, over)
-	return out
 }

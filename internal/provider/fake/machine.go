@@ -23,12 +23,8 @@ import (
 // Scheme starts the provider id of each machine.
 const Scheme = "fake:///"
 
-const (
-	// AnnotationRunFor, on a pod, is how long it runs before it succeeds. Without it a pod runs until it is deleted.
-	AnnotationRunFor = "fake." + v1.Domain + "/run-for"
-	// annotationMachine, on a Node, holds what Recorded needs and the Node does not say.
-	annotationMachine = "fake." + v1.Domain + "/machine"
-)
+// annotationMachine, on a Node, holds what Recorded needs and the Node does not say.
+const annotationMachine = "fake." + v1.Domain + "/machine"
 
 // Machine is an instance with all that its kubelet needs to know. Its maps and slices are never changed.
 type Machine struct {
@@ -182,7 +178,7 @@ func Tolerates(tolerations []corev1.Toleration, taint corev1.Taint) bool {
 
 // RunFor returns how long a pod runs before it succeeds, if it ever does.
 func RunFor(pod *corev1.Pod) (time.Duration, bool) {
-	value, ok := pod.Annotations[AnnotationRunFor]
+	value, ok := pod.Annotations[v1.AnnotationRunFor]
 	if !ok {
 		return 0, false
 	}

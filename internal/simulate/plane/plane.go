@@ -15,6 +15,7 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/joinery-sh/joinery/internal/cluster"
@@ -234,8 +235,8 @@ func (p *Plane) Apply(obj cluster.Object) error {
 	if stored, err := p.API.Current(obj); err == nil {
 		obj.SetFinalizers(stored.GetFinalizers())
 		obj.SetOwnerReferences(stored.GetOwnerReferences())
-		obj.SetLabels(merged(stored.GetLabels(), obj.GetLabels()))
-		obj.SetAnnotations(merged(stored.GetAnnotations(), obj.GetAnnotations()))
+		obj.SetLabels(labels.Merge(stored.GetLabels(), obj.GetLabels()))
+		obj.SetAnnotations(labels.Merge(stored.GetAnnotations(), obj.GetAnnotations()))
 		if pod, ok := stored.(*corev1.Pod); ok {
 			obj.(*corev1.Pod).Spec = pod.Spec // which cannot be changed
 		}
@@ -254,7 +255,7 @@ func (p *Plane) Apply(obj cluster.Object) error {
 	case *storagev1.StorageClass:
 		return p.createStorageClass(obj)
 	case *corev1.Namespace:
-		obj.Labels = merged(obj.Labels, map[string]string{corev1.LabelMetadataName: obj.Name})
+		obj.Labels = labels.Merge(obj.Labels, map[string]string{corev1.LabelMetadataName: obj.Name})
 	case *corev1.Node:
 		if len(obj.Status.Conditions) == 0 {
 			obj.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}

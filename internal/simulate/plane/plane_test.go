@@ -13,6 +13,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/catalog"
 	"github.com/joinery-sh/joinery/internal/cluster"
 	"github.com/joinery-sh/joinery/internal/provider/fake"
@@ -207,7 +208,7 @@ func TestARolloutKeepsThreeQuartersServing(t *testing.T) {
 func TestACronJobRunsItsJobsToCompletion(t *testing.T) {
 	r := newRig(t, "a")
 	job := batchv1.JobSpec{Parallelism: new(int32(2)), Completions: new(int32(3)), Template: simtest.Template("report", 100, 64)}
-	job.Template.Annotations = map[string]string{fake.AnnotationRunFor: "5m"}
+	job.Template.Annotations = map[string]string{v1.AnnotationRunFor: "5m"}
 	succeeded := 0
 	apiserver.On(r.API, func(old, pod *corev1.Pod) {
 		if old != nil && pod != nil && old.Status.Phase != pod.Status.Phase && pod.Status.Phase == corev1.PodSucceeded {

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/joinery-sh/joinery/internal/cluster"
 	"github.com/joinery-sh/joinery/internal/simulate/apiserver"
@@ -52,7 +53,7 @@ func isFreeFor(pv *corev1.PersistentVolume, pvc *corev1.PersistentVolumeClaim) b
 
 func (p *Plane) bind(pvc *corev1.PersistentVolumeClaim, volume string) {
 	bound := *pvc
-	bound.Annotations = merged(pvc.Annotations, map[string]string{scheduler.AnnotationBindCompleted: "yes"})
+	bound.Annotations = labels.Merge(pvc.Annotations, map[string]string{scheduler.AnnotationBindCompleted: "yes"})
 	bound.Spec.VolumeName, bound.Status.Phase = volume, corev1.ClaimBound
 	p.API.Put(&bound)
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"hash/fnv"
-	"maps"
 	"slices"
 	"strconv"
 	"time"
@@ -14,6 +13,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
@@ -51,21 +51,6 @@ func TemplateOf(obj cluster.Object) *corev1.PodTemplateSpec {
 	return nil
 }
 
-// ReplicasOf returns the field that says how many pods a workload runs at once, or nil if it has none.
-func ReplicasOf(obj cluster.Object) **int32 {
-	switch obj := obj.(type) {
-	case *appsv1.Deployment:
-		return &obj.Spec.Replicas
-	case *appsv1.ReplicaSet:
-		return &obj.Spec.Replicas
-	case *appsv1.StatefulSet:
-		return &obj.Spec.Replicas
-	case *batchv1.Job:
-		return &obj.Spec.Parallelism
-	}
-	return nil
-}
-
 func nameOf(obj cluster.Object) string {
 	return obj.GetNamespace() + "/" + apiserver.Kind(obj) + "/" + obj.GetName()
 }
@@ -87,7 +72,7 @@ func (p *Plane) workloadChanged(obj cluster.Object, exists bool) {
 	w.object, w.template, w.replicas = nil, TemplateOf(obj), 0
 	if exists {
 		w.object, w.revision = obj, revisionOf(w.template)
-		if field := ReplicasOf(obj); field != nil {
+		if field := cluster.ReplicasOf(obj); field != nil {
 			w.replicas = int(*cmp.Or(*field, new(int32(1))))
 		}
 	}
@@ -278,7 +263,7 @@ func controlledBy(owner cluster.Object) []metav1.OwnerReference {
 func (p *Plane) podOf(owner cluster.Object, template *corev1.PodTemplateSpec, revision string) *corev1.Pod {
 	pod := &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{
-			Namespace: owner.GetNamespace(), Labels: merged(template.Labels, nil), Annotations: template.Annotations,
+			Namespace: owner.GetNamespace(), Labels: labels.Merge(template.Labels, nil), Annotations: template.Annotations,
 			OwnerReferences: controlledBy(owner),
 		},
 		Spec: template.Spec,
@@ -302,12 +287,4 @@ func (p *Plane) suffix() string {
 		letters[i] = alphabet[p.random.IntN(len(alphabet))]
 	}
 	return string(letters)
-}
-
-// merged returns a new map in which over wins.
-func merged(under, over map[string]string) map[string]string {
-	out := make(map[string]string, len(under)+len(over)+1)
-	maps.Copy(out, under)
-	maps.Copy(out, over)
-	return out
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/joinery-sh/joinery/api/buffer"
 	v1 "github.com/joinery-sh/joinery/api/v1"
+	"github.com/joinery-sh/joinery/internal/cluster"
 	"github.com/joinery-sh/joinery/internal/provider/fake"
 	"github.com/joinery-sh/joinery/internal/simulate/apiserver"
 	"github.com/joinery-sh/joinery/internal/simulate/plane"
@@ -69,7 +70,7 @@ func (a *Auditor) templateOf(b *buffer.CapacityBuffer) (template *corev1.PodTemp
 		}
 	} else if ref := b.Spec.ScalableRef; ref != nil {
 		for _, workload := range a.plane.API.Named(ref.Kind, ref.Name) {
-			if count := plane.ReplicasOf(workload); workload.GetNamespace() == b.Namespace && count != nil {
+			if count := cluster.ReplicasOf(workload); workload.GetNamespace() == b.Namespace && count != nil {
 				return plane.TemplateOf(workload), ptr.Deref(*count, 1)
 			}
 		}

@@ -349,7 +349,7 @@ func describe(c manifest.Change) string {
 	if pool, ok := c.Object.(*v1.NodePool); ok {
 		return fmt.Sprintf("pool %s to %d", pool.Name, *pool.Spec.Replicas)
 	}
-	return fmt.Sprintf("%s to %d", c.Object.GetName(), **plane.ReplicasOf(c.Object))
+	return fmt.Sprintf("%s to %d", c.Object.GetName(), **cluster.ReplicasOf(c.Object))
 }
 
 func scope(parts ...string) string {

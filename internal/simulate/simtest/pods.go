@@ -10,9 +10,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
+	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/catalog"
 	"github.com/joinery-sh/joinery/internal/cluster"
-	"github.com/joinery-sh/joinery/internal/provider/fake"
 	"github.com/joinery-sh/joinery/internal/simulate/plane"
 )
 
@@ -90,7 +90,7 @@ func Mounting(claim string) Trait {
 func CronJob(name, schedule string, pods int, runFor time.Duration, milliCPU, mebibytes int) *batchv1.CronJob {
 	job := batchv1.JobSpec{Parallelism: new(int32(pods)), Template: Template(name, milliCPU, mebibytes)}
 	c := &batchv1.CronJob{ObjectMeta: meta(name), Spec: batchv1.CronJobSpec{Schedule: schedule, JobTemplate: batchv1.JobTemplateSpec{Spec: job}}}
-	return With(c, Annotated(fake.AnnotationRunFor, runFor.String()))
+	return With(c, Annotated(v1.AnnotationRunFor, runFor.String()))
 }
 
 // MinAvailable returns a budget for the workload with this name. least is a number or a percentage.

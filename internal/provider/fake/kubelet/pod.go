@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/provider/fake"
 )
 
@@ -26,8 +27,8 @@ func trimPod(obj any) (any, error) {
 		Spec:   corev1.PodSpec{NodeName: pod.Spec.NodeName, HostNetwork: pod.Spec.HostNetwork},
 		Status: corev1.PodStatus{Phase: pod.Status.Phase, StartTime: pod.Status.StartTime},
 	}
-	if span, ok := pod.Annotations[fake.AnnotationRunFor]; ok {
-		out.Annotations = map[string]string{fake.AnnotationRunFor: span}
+	if span, ok := pod.Annotations[v1.AnnotationRunFor]; ok {
+		out.Annotations = map[string]string{v1.AnnotationRunFor: span}
 	}
 	if daemonSetOf(pod) != "" {
 		out.OwnerReferences, out.Spec.Tolerations = pod.OwnerReferences, pod.Spec.Tolerations
