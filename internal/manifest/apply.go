@@ -44,6 +44,7 @@ type world struct {
 	running []*corev1.Pod            // the same, all together
 	made    int                      // pods
 	mounts  int                      // of volume claims, by those pods
+	isDump  bool                     // there are only files, and they hold a cluster's nodes and pods
 
 	autoscalers map[key]autoscaler // by target
 	buffered    map[key]bool       // the workloads that a CapacityBuffer names
@@ -69,6 +70,7 @@ func (s *Set) apply(live []cluster.Object, filesOnly bool) Outcome {
 		}
 		w.put(obj)
 	}
+	w.isDump = filesOnly && holdsStored[*corev1.Node](s) && holdsStored[*corev1.Pod](s)
 	admission := newAdmission(w.sorted())
 	admitted, problems := s.workloads(admission)
 	w.Problems, w.Assumptions = problems, slices.Clone(s.Notes)
@@ -173,6 +175,9 @@ func (w *world) run(workload Workload) {
 		}
 	}
 
+	if _, scaled := w.autoscalers[id]; w.isDump && unsettled(workload.Object) && (!scaled || w.set.bound == AsWritten) {
+		return // as in the live cluster, its pods say what there is
+	}
 	have, want := w.podsOf(workload), w.replicas(workload)
 	w.keepForBuffers(workload, want)
 	if w.changed(workload) {

@@ -3,6 +3,7 @@ package manifest
 import (
 	"fmt"
 	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -98,6 +99,44 @@ func TestPods(t *testing.T) {
 				t.Error(diff, live.Problems, files.Problems, out.Problems)
 			}
 		})
+	}
+}
+
+func TestADumpHasThePodsOfItsLiveCluster(t *testing.T) {
+	workload := func(apiVersion, kind, spec, status string) string {
+		pods := webPod("web-abc-x") + webPod("web-abc-y")
+		if kind != "Deployment" {
+			pods = strings.ReplaceAll(pods, "kind: ReplicaSet, name: web-abc", "kind: "+kind+", name: web")
+		}
+		return swap(as(apiVersion, kind, spec), "name: web", "name: web\n  uid: d1") + "status: {" + status + "}\n" + pods + node
+	}
+	const unseen = "---\n{apiVersion: v1, kind: Pod, metadata: {name: p, uid: p}, spec: {schedulerName: other, containers: [{}]}, status: {phase: Pending, qosClass: BestEffort}}\n"
+	for name, text := range map[string]string{
+		"a rollout's surge":     workload("apps/v1", "Deployment", "replicas: 1", "replicas: 2, updatedReplicas: 1"),
+		"a full quota":          workload("apps/v1", "Deployment", "replicas: 9", "replicas: 2, updatedReplicas: 2, unavailableReplicas: 7"),
+		"an unready ordinal":    workload("apps/v1", "StatefulSet", "replicas: 5", "replicas: 2, readyReplicas: 1"),
+		"a refused replica":     workload("apps/v1", "ReplicaSet", "replicas: 5", "replicas: 2, conditions: [{type: ReplicaFailure, status: 'True'}]"),
+		"a Job that backs off":  workload("batch/v1", "Job", "parallelism: 4", "startTime: '2030-01-01T00:00:00Z'"),
+		"a pod not yet refused": workload("apps/v1", "Deployment", "replicas: 2", "replicas: 2, updatedReplicas: 2") + unseen,
+	} {
+		live := census(parse("---").ApplyTo(parse(text).Objects))
+		if diff := cmp.Diff(live, census(parse(text).Apply())); diff != "" || len(live) == 0 {
+			t.Errorf("%s: %v %s", name, live, diff)
+		}
+	}
+	edited := workload("apps/v1", "Deployment", "replicas: 9", "replicas: 2, updatedReplicas: 2")
+	if got := census(parse(edited).Apply())["default/Deployment/web 600m Unschedulable"]; got != 7 {
+		t.Errorf("a dump whose replicas were raised from 2 to 9 has %d new pods", got)
+	}
+}
+
+func TestADumpWithoutPDBsSaysSo(t *testing.T) {
+	const claim = "---\n{apiVersion: karpenter.sh/v1, kind: NodeClaim, metadata: {name: c, uid: c}, spec: {requirements: [], nodeClassRef: {group: g.example, kind: K, name: n1}}}\n"
+	const pdb = "---\n{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: b}, spec: {minAvailable: 1}}\n"
+	for text, want := range map[string]bool{dump + node + claim: true, dump + node + claim + pdb: false, web: false} {
+		if notes := strings.Join(parse(text).Apply().Assumptions, " "); strings.Contains(notes, "PodDisruptionBudget") != want {
+			t.Errorf("the notes are %q for\n%s", notes, text)
+		}
 	}
 }
 

@@ -7,8 +7,10 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/cluster"
 	"github.com/joinery-sh/joinery/internal/constraint"
 )
@@ -23,6 +25,9 @@ func (w *world) assume(format string, args ...any) {
 
 // completeDump makes demand of the pods whose nodes are not there, and overhead of DaemonSets known only by their pods.
 func (w *world) completeDump() {
+	if w.isDump && holdsStored[*v1.NodeClaim](w.set) && len(every[*policyv1.PodDisruptionBudget](w)) == 0 {
+		w.assume("The dump has no PodDisruptionBudget, so none blocks a move. If the cluster has any, add pdb to the kubectl get.")
+	}
 	for _, pod := range every[*corev1.Pod](w) {
 		p := &cluster.Pod{Pod: pod}
 		if finished(pod) {
@@ -37,6 +42,7 @@ func (w *world) completeDump() {
 		case node == "" && p.TiedToNode() && w.awaitsKnownNode(pod):
 		case p.TiedToNode():
 			delete(w.objects, keyOf(pod))
+		case node == "" && w.isDump && pod.Status.QOSClass != "": // the status is the API server's own, so a scheduler has yet to look
 		case node != "" || len(pod.Status.Conditions) == 0:
 			unbound := *pod
 			unbound.Spec.NodeName, unbound.Status = "", unschedulable

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"reflect"
-	"slices"
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -91,10 +90,7 @@ func describeCustom(obj *unstructured.Unstructured, name string, spec operator.S
 
 // resolveCustom ends the reading of a set. In a dump, the pods that a custom object has are there already.
 func (s *Set) resolveCustom() {
-	isDump := slices.ContainsFunc(s.Objects, func(obj cluster.Object) bool {
-		_, isPod := obj.(*corev1.Pod)
-		return isPod && stored(obj)
-	})
+	isDump := holdsStored[*corev1.Pod](s)
 	listed := map[types.UID]bool{}
 	for _, c := range s.custom {
 		listed[c.owner.UID] = c.owner.UID != ""

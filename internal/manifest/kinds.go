@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
+	"slices"
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	batchv1 "k8s.io/api/batch/v1"
@@ -124,4 +125,12 @@ func stored(obj cluster.Object) bool {
 		return true
 	}
 	return obj.GetUID() != "" || obj.GetResourceVersion() != "" || len(obj.GetOwnerReferences()) > 0
+}
+
+// holdsStored reports whether the set has an object of one kind that comes from a cluster.
+func holdsStored[T cluster.Object](s *Set) bool {
+	return slices.ContainsFunc(s.Objects, func(obj cluster.Object) bool {
+		_, isKind := obj.(T)
+		return isKind && stored(obj)
+	})
 }

@@ -78,6 +78,24 @@ func running(spec batchv1.JobSpec, status batchv1.JobStatus) int {
 	return int(n)
 }
 
+// unsettled reports whether a workload's status explains why it may have other pods than its replicas: a rollout, a
+// quota, or a wait for an earlier pod. Where a settled one differs, someone has edited the file to see what follows.
+func unsettled(obj cluster.Object) bool {
+	switch o := obj.(type) {
+	case *appsv1.Deployment:
+		return o.Status.Replicas != o.Status.UpdatedReplicas || o.Status.UnavailableReplicas > 0
+	case *appsv1.StatefulSet:
+		return o.Status.Replicas != o.Status.ReadyReplicas || o.Status.CurrentRevision != o.Status.UpdateRevision
+	case *appsv1.ReplicaSet:
+		return len(o.Status.Conditions) > 0 // the only one is ReplicaFailure
+	case *corev1.ReplicationController:
+		return len(o.Status.Conditions) > 0
+	case *batchv1.Job:
+		return o.Status.StartTime != nil
+	}
+	return false
+}
+
 // claimsPerPod counts the volume claims that each of the workload's pods mounts.
 func (w Workload) claimsPerPod() (n int) {
 	if set, ok := w.Object.(*appsv1.StatefulSet); ok {
