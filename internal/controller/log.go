@@ -73,12 +73,13 @@ type quietAfter struct {
 	done <-chan struct{}
 }
 
-func (q quietAfter) Enabled(ctx context.Context, level slog.Level) bool {
+// Handle does the dropping, since logr never asks Enabled about an error.
+func (q quietAfter) Handle(ctx context.Context, record slog.Record) error {
 	select {
 	case <-q.done:
-		return false
+		return nil
 	default:
-		return q.Handler.Enabled(ctx, level)
+		return q.Handler.Handle(ctx, record)
 	}
 }
 
