@@ -16,6 +16,7 @@ import (
 	"github.com/joinery-sh/joinery/internal/manifest"
 	"github.com/joinery-sh/joinery/internal/record"
 	"github.com/joinery-sh/joinery/internal/report"
+	"github.com/joinery-sh/joinery/internal/simulate/scenario"
 )
 
 const (
@@ -145,6 +146,11 @@ func (r *recording) save() error {
 	if d.Applied > manifest.MaxChangeBytes || len(d.Text) > manifest.MaxFileSize {
 		return errRecordingFull
 	}
+	if r.saved.Length == 0 { // so that nobody waits a day for a file that is of no use
+		if err := replayable(r.path, d.Text); err != nil {
+			return err
+		}
+	}
 	file, err := os.CreateTemp(filepath.Dir(r.path), ".joinery-recording-")
 	if err != nil {
 		return err
@@ -160,7 +166,21 @@ func (r *recording) save() error {
 	return nil
 }
 
+// replayable returns the first reason for which simulate would refuse a recording.
+func replayable(path string, text []byte) error {
+	for _, problem := range scenario.Prepare(manifest.Parse(path, text, manifest.Options{})).Problems {
+		if !problem.Warning {
+			problem.File, problem.Line = "", 0 // it is not kept
+			return fmt.Errorf("simulate could not replay this cluster: %w", problem)
+		}
+	}
+	return nil
+}
+
 func (r *recording) finish(cmd *cobra.Command, failure error) error {
+	if failure != nil && r.saved.Length == 0 {
+		return errors.Join(failure, os.Remove(r.path))
+	}
 	if failure != nil {
 		return fmt.Errorf("the recording in %s ends after %s: %w", r.path, r.saved.Length, failure)
 	}

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	v1 "github.com/joinery-sh/joinery/api/v1"
 	"github.com/joinery-sh/joinery/internal/cluster"
@@ -26,6 +27,7 @@ type controller struct {
 	changed bool
 
 	pods     map[string]int // by revision
+	replicas int32          // as last recorded
 	revision string
 	created  time.Time // the pod that gave the template
 	rollouts int
@@ -67,10 +69,22 @@ func (r *Recorder) forget(c *controller) {
 func (c *controller) add(pod *corev1.Pod, revision string) {
 	if c.template == nil || revision != c.revision && c.pods[revision] == 0 && !pod.CreationTimestamp.Time.Before(c.created) {
 		c.rollouts++
-		c.template, c.revision, c.created, c.changed = new(plainTemplate(pod)), revision, pod.CreationTimestamp.Time, true
+		c.template, c.revision, c.created = new(plainTemplate(pod)), revision, pod.CreationTimestamp.Time
 		c.template.Annotations[annotationRevision] = strconv.Itoa(c.rollouts)
 	}
 	c.pods[revision]++
+	c.changed = true
+}
+
+// demand returns the replicas that have had a pod. Those that a quota, a gate or an unready ordinal holds back
+// asked for no node, and one whose pod was evicted still does.
+func (c *controller) demand(wanted *int32) *int32 {
+	pods := 0
+	for _, n := range c.pods {
+		pods += n
+	}
+	c.replicas = min(max(c.replicas, int32(pods)), ptr.Deref(wanted, 1))
+	return new(c.replicas)
 }
 
 func (c *controller) stateful() bool { return strings.Contains(c.name, "/StatefulSet/") }
@@ -82,11 +96,12 @@ func (c *controller) plain() cluster.Object {
 	}
 	switch o := c.object.(type) {
 	case *appsv1.Deployment:
-		return &appsv1.Deployment{ObjectMeta: plainMeta(o), Spec: appsv1.DeploymentSpec{Replicas: o.Spec.Replicas, Strategy: o.Spec.Strategy, Template: *c.template}}
+		spec := appsv1.DeploymentSpec{Replicas: c.demand(o.Spec.Replicas), Strategy: o.Spec.Strategy, Template: *c.template}
+		return &appsv1.Deployment{ObjectMeta: plainMeta(o), Spec: spec}
 	case *appsv1.ReplicaSet:
-		return &appsv1.ReplicaSet{ObjectMeta: plainMeta(o), Spec: appsv1.ReplicaSetSpec{Replicas: o.Spec.Replicas, Template: *c.template}}
+		return &appsv1.ReplicaSet{ObjectMeta: plainMeta(o), Spec: appsv1.ReplicaSetSpec{Replicas: c.demand(o.Spec.Replicas), Template: *c.template}}
 	case *appsv1.StatefulSet:
-		spec := appsv1.StatefulSetSpec{Replicas: o.Spec.Replicas, Template: *c.template, PodManagementPolicy: appsv1.ParallelPodManagement}
+		spec := appsv1.StatefulSetSpec{Replicas: c.demand(o.Spec.Replicas), Template: *c.template, PodManagementPolicy: appsv1.ParallelPodManagement}
 		own := map[string]bool{}
 		for _, claim := range o.Spec.VolumeClaimTemplates {
 			own[claim.Name] = true

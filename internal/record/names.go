@@ -24,6 +24,7 @@ type names map[string]string
 var (
 	word       = regexp.MustCompile(`[A-Za-z0-9]+`)
 	ordinal    = regexp.MustCompile(`^[0-9]{1,4}$`)
+	amount     = regexp.MustCompile(`^[0-9]{1,11}$`) // an AWS account's id has twelve digits
 	publicKeys = regexp.MustCompile(`(^|\.)(kubernetes\.io|k8s\.io|k8s\.aws|karpenter\.sh|azure\.com|amazonaws\.com|nvidia\.com|joinery\.sh)/`)
 )
 
@@ -54,12 +55,13 @@ func (n names) key(key string) string {
 	return n.text(key)
 }
 
-// value keeps what describes a machine, since the catalogue has it too.
+// value keeps what describes a machine, since the catalogue has it too, and amounts, since Gt and Lt compare them.
 func (n names) value(key, value string) string {
 	switch {
 	case key == corev1.LabelHostname || key == metav1.ObjectNameField:
 		return n.whole(value) // it may hold an address
-	case nodegroup.SetAtLaunch(key) && key != v1.LabelNodePool && key != corev1.LabelMetadataName && !strings.HasSuffix(key, "nodeclass"):
+	case key == v1.LabelNodePool || key == corev1.LabelMetadataName || strings.HasSuffix(key, "nodeclass"): // an object's name
+	case nodegroup.SetAtLaunch(key) || amount.MatchString(value):
 		return value
 	}
 	return n.text(value)

@@ -125,7 +125,7 @@ func TestAnEvictionIsNotDemand(t *testing.T) {
 	s.at(5, job("j1", running))
 	s.at(10, webPod("a", "v1", evicted), webPod("c", "v1", running), "gone "+webPod("a", "v1", evicted), job("j1", evicted), worker("w1", evicted))
 	s.at(11, "gone "+job("j1", evicted), job("j2", running), "gone "+worker("w1", evicted), worker("w3", running))
-	s.at(20, deployment(5))
+	s.at(20, deployment(5), webPod("f", "v1", running), webPod("g", "v1", running), webPod("h", "v1", running))
 	s.at(31, job("j2", succeededSince(11)))
 	s.at(40, "gone "+worker("w3", running))
 	s.at(50, strings.Replace(webPod("d", "v2", running), "cpu: 1}", "cpu: 2}", 1))
@@ -142,6 +142,18 @@ func TestAnEvictionIsNotDemand(t *testing.T) {
 	}
 	if strings.Contains(text, "hunter2") {
 		t.Errorf("the recording holds more than shapes:\n%s", text)
+	}
+}
+
+func TestReplicasThatGetNoPodAreNotDemand(t *testing.T) {
+	s := newSession(t, false, deployment(9), webPod("a", "v1", running), webPod("b", "v1", running)) // a quota allows two
+	s.at(5, webPod("a", "v1", evicted), "gone "+webPod("a", "v1", evicted))
+	s.at(6, webPod("c", "v1", running))
+	s.at(10, webPod("d", "v1", running))
+	s.at(20, deployment(1))
+	_, _, lines, _ := s.read()
+	if diff := cmp.Diff([]string{"0 first web x2 1100m", "10 scale web x3 1100m", "20 scale web x1 1100m"}, lines); diff != "" {
+		t.Error(diff)
 	}
 }
 
@@ -234,5 +246,14 @@ nodeAffinity: {required: {nodeSelectorTerms: [{matchExpressions: [{key: topology
 		!cmp.Equal(template.Spec.TopologySpreadConstraints[0].LabelSelector.MatchLabels, template.Labels) ||
 		!cmp.Equal(claims, []string{set.Spec.VolumeClaimTemplates[0].Name + "-" + set.Name + "-0"}) {
 		t.Errorf("names that matched no longer do:\n%s", text)
+	}
+}
+
+func TestReplacedNamesKeepAmountsAndHideAccounts(t *testing.T) {
+	const sized = `{apiVersion: karpenter.sh/v1, kind: NodePool, metadata: {name: sized}, spec: {template: {metadata: {labels: {account: "123456789012"}},
+spec: {nodeClassRef: {group: karpenter.k8s.aws, kind: EC2NodeClass, name: default}, requirements: [{key: acme.example/disk, operator: Gt, values: ["20000"]}]}}}}`
+	text, _, _, _ := newSession(t, true, sized).read()
+	if !strings.Contains(text, `"20000"`) || strings.Contains(text, "123456789012") {
+		t.Error(text)
 	}
 }

@@ -144,7 +144,9 @@ func (t *Terminal) Simulation(s *Simulation) error {
 		}
 	}
 
-	t.linef("")
+	if len(s.Timeline) > 0 {
+		t.linef("")
+	}
 	t.sparkline("Demand", s.Samples, func(x outcome.Sample) float64 { return x.RequestedCPU }, func(top float64) string { return fmt.Sprintf("%.0f CPUs", top) })
 	t.sparkline("Spend", s.Samples, func(x outcome.Sample) float64 { return x.HourlyCost }, func(top float64) string { return dollars(top) + " an hour" })
 	t.sparkline("Really", s.Samples, func(x outcome.Sample) float64 { return x.RecordedHourlyCost }, func(top float64) string { return dollars(top) + " an hour" })

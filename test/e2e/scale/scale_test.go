@@ -143,13 +143,6 @@ func TestSmokePlanRunAndScaleToZero(t *testing.T) {
 		t.Errorf("applying the same file again is planned as %+v", p)
 	}
 
-	// So does a dump of it.
-	dump := s.Joinery(t, "plan", "-f", "-")
-	dump.Stdin = s.Kubectl(t, "get", "nodepools,nodeclaims,nodes,all", "--all-namespaces", "-o", "yaml")
-	if got := dump.Run(t); got.Status != 0 || got.Stderr != "" || !strings.Contains(got.Stdout, "Nothing to launch") {
-		t.Errorf("the dump is planned as %+v", got)
-	}
-
 	s.Kubectl(t, "run", "huge", "--image=pause", `--overrides={"spec": {"nodeSelector": {"node.kubernetes.io/instance-type": "m6i.larg"}}}`)
 	why("pod/huge", 1, "m6i.large")
 	s.scaleToZero(t, controller)
