@@ -88,20 +88,20 @@ func overdrawsCluster(s *cluster.Snapshot, launches []Launch, spared func(*clust
 	return false
 }
 
-// describeClusterLimit explains an offer whose charge against a ClusterLimit is more than is left. taken is what is used or planned.
-func describeClusterLimit(a supply.Allowance, o *offer, amount, taken int64) Refusal {
-	name, pool := a.Cluster.Name, o.variant.pool.Name
+// describeClusterLimit explains an offer whose charge against a ClusterLimit is more than is left.
+func (e *explainer) describeClusterLimit(a supply.Allowance, o *offer, more raise) Refusal {
+	name, pool, amount, taken := a.Cluster.Name, o.variant.pool.Name, more.charge, more.taken
 	out := Refusal{Cause: cause.ClusterLimitReached, ClusterLimit: name}
 	if invalid := a.Cluster.Gaps.Invalid; invalid != "" {
 		out.Message, out.Fix = fmt.Sprintf("ClusterLimit %s cannot be read in full, so it allows no more nodes: %s", name, invalid), "Correct ClusterLimit "+name
 		return out
 	}
 	write := func(amount int64) string { return figure(a.Resource, amount) }
-	limit, field, enough := measure(a.Resource, a.Limit), "limits."+string(a.Resource), atLeast(a.Resource, taken+amount)
+	limit, field := measure(a.Resource, a.Limit), "limits."+string(a.Resource)
 	if a.Resource == supply.Dollars {
 		write = func(amount int64) string { return fmt.Sprintf("$%.4f", supply.InDollars(amount)) }
 		limit, field = write(a.Limit)+" an hour", "dollarsPerHour"
-		enough = fmt.Sprintf("%.2f", math.Ceil(100*supply.InDollars(taken+amount))/100)
+		more.write = func(amount int64) string { return fmt.Sprintf("%.2f", math.Ceil(100*supply.InDollars(amount))/100) }
 	}
 	if a.Resource == supply.Dollars && amount == cluster.MaxAmount {
 		out.Message = fmt.Sprintf("ClusterLimit %s allows %s, and the price of %s, which pool %s offers, is not known", name, limit, o.Type.Name, pool)
@@ -114,7 +114,8 @@ func describeClusterLimit(a supply.Allowance, o *offer, amount, taken int64) Ref
 	}
 	out.Message = fmt.Sprintf("ClusterLimit %s allows %s, with %s; %s, the cheapest fit in pool %s, would add %s",
 		name, limit, use, o.Type.Name, pool, write(amount))
-	out.Fix = fmt.Sprintf("Raise spec.%s of ClusterLimit %s to %s or more", field, name, enough)
+	more.before = fmt.Sprintf("Raise spec.%s of ClusterLimit %s", field, name)
+	out.Fix = e.raising(o, more)
 	return out
 }
 

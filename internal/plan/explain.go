@@ -59,6 +59,7 @@ type explainer struct {
 	selector    constraint.Terms
 	// labelled are the offers that meet the selector, and reachable those where the volumes can be used.
 	labelled, reachable *offerSet
+	raise               *raise // set once a limit or a quota has been described
 }
 
 // refusalCache holds the parts of refusals that search a whole catalogue, and that stay true from run to run.
@@ -69,7 +70,9 @@ type refusalCache struct {
 
 // explainState is what the refusals of one run share.
 type explainState struct {
-	reasons    map[string]int // where each message is among the refusals
+	reasons    map[string]int  // where each message is among the refusals
+	raises     map[int]*raise  // by the refusal's place
+	wanted     map[int]float64 // by allowance: what the refused pods would be charged
 	shortlists map[shortlistKey]*shortlist
 	scratch    []*offer
 }
@@ -86,7 +89,7 @@ const otherPools = 2
 // refuse adds what is left of a group to the refusals, joining those that have the same message.
 func (r *run) refuse(refusals []Refusal, g *podGroup) []Refusal {
 	if r.explain.reasons == nil {
-		r.explain.reasons = map[string]int{}
+		r.explain.reasons, r.explain.raises, r.explain.wanted = map[string]int{}, map[int]*raise{}, map[int]float64{}
 	}
 	add := func(pod *cluster.Pod) *Refusal {
 		e := explainer{r: r, group: g, constraints: r.required(g), pod: pod}
@@ -96,6 +99,10 @@ func (r *run) refuse(refusals []Refusal, g *podGroup) []Refusal {
 		if !known {
 			i, refusals = len(refusals), append(refusals, refusal)
 			r.explain.reasons[refusal.Message] = i
+		}
+		if x := e.raise; x != nil {
+			r.explain.raises[i] = x
+			r.explain.wanted[x.allowance] += float64(g.left) * x.nodesPerPod * float64(x.charge)
 		}
 		return &refusals[i]
 	}
@@ -153,6 +160,7 @@ func (e *explainer) explain() Refusal {
 		return cmp.Or(cmp.Compare(b.closeness(), a.closeness()), cmp.Compare(Weight(b.pool.pool), Weight(a.pool.pool)))
 	})
 	refusal := e.describe(failures[0])
+	refusal.Pool = failures[0].pool.pool.Name
 	if pf := failures[0]; pf.taint != nil && pf.obstacle != untolerated {
 		refusal.Message += "; nor does the pod tolerate its taint " + pf.taint.ToString()
 	}

@@ -276,21 +276,23 @@ func (e *explainer) describeAllowance(pf poolFailure) Refusal {
 		return Refusal{Cause: a.Hold.Cause, Message: a.Hold.Message, Fix: cmp.Or(a.Hold.Fix, general), Diagnosed: a.Hold.Cause != ""}
 	}
 	taken := a.Limit - e.r.balance.Left[c.Allowance]
+	more := raise{allowance: int(c.Allowance), taken: taken, charge: c.Amount, write: func(amount int64) string { return atLeast(a.Resource, amount) }}
 	if a.Kind == supply.KindClusterLimit {
-		return describeClusterLimit(a, o, c.Amount, taken)
+		return e.describeClusterLimit(a, o, more)
 	}
 	if a.Kind == supply.KindQuota {
-		fix := fmt.Sprintf("Ask the cloud to raise %s to %d or more", a.Quota.Name, taken+c.Amount)
+		more.before, more.write = "Ask the cloud to raise "+a.Quota.Name, func(vCPUs int64) string { return fmt.Sprint(vCPUs) }
 		if a.Quota.Family != "" {
-			fix += ", or allow other families in NodePool " + name
+			more.after = ", or allow other families in NodePool " + name
 		}
 		return Refusal{
 			Cause: cause.QuotaExceeded,
 			Message: fmt.Sprintf("quota %s is %d vCPUs, of which %d are in use or planned; %s, the cheapest fit in pool %s, needs %d",
 				a.Quota.Name, a.Limit, taken, o.Type.Name, name, c.Amount),
-			Fix: fix,
+			Fix: e.raising(o, more),
 		}
 	}
+	more.before = fmt.Sprintf("Raise spec.limits.%s of NodePool %s", a.Resource, name)
 	use := figure(a.Resource, a.Used) + " in use"
 	if taken > a.Used {
 		use += " and " + figure(a.Resource, taken-a.Used) + " planned"
@@ -299,7 +301,7 @@ func (e *explainer) describeAllowance(pf poolFailure) Refusal {
 		Cause: cause.PoolLimitReached,
 		Message: fmt.Sprintf("pool %s is limited to %s, with %s; %s, the cheapest fit, would add %s",
 			name, measure(a.Resource, a.Limit), use, o.Type.Name, figure(a.Resource, c.Amount)),
-		Fix: fmt.Sprintf("Raise spec.limits.%s of NodePool %s to %s or more", a.Resource, name, atLeast(a.Resource, taken+c.Amount)),
+		Fix: e.raising(o, more),
 	}
 }
 

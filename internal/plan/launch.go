@@ -61,6 +61,7 @@ func (r *run) result() Result {
 			out.Refusals = r.refuse(out.Refusals, g)
 		}
 	}
+	r.raiseForAll(out.Refusals)
 	slices.SortStableFunc(r.bins, func(a, b *bin) int {
 		return cmp.Or(cmp.Compare(a.offer().variant.pool.Name, b.offer().variant.pool.Name), cmp.Compare(b.offer().index, a.offer().index))
 	})

@@ -76,6 +76,7 @@ type Refusal struct {
 	Cause   cause.ID
 	Message string // the failing constraint, with the numbers
 	Fix     string // the nearest change that would let them run
+	Pool    string // the one that came closest; empty if none could help
 	// Diagnosed says that Message quotes a diagnosis of failed nodes, and so has the cause and a better fix already.
 	Diagnosed bool
 	// ClusterLimit names the one that stands in the way, if that is the cause.
