@@ -40,7 +40,11 @@ func logNote(log *slog.Logger, n loop.Note) {
 		attrs = append(attrs, slog.Int("pods", n.Pods))
 	}
 	if n.Price != 0 {
-		attrs = append(attrs, slog.Float64("hourlyCost", math.Round(n.Price*1e4)/1e4))
+		key := "hourlyCost"
+		if n.Move != nil {
+			key = "hourlySaving"
+		}
+		attrs = append(attrs, slog.Float64(key, math.Round(n.Price*1e4)/1e4))
 	}
 	if n.Took > 0 {
 		add("took", n.Took.Round(time.Millisecond).String())

@@ -7,6 +7,9 @@ import (
 	"testing"
 
 	"github.com/go-logr/logr"
+
+	"github.com/joinery-sh/joinery/internal/disrupt"
+	"github.com/joinery-sh/joinery/internal/loop"
 )
 
 func TestLibrariesAreQuietOnceShutdownHasBegun(t *testing.T) {
@@ -18,6 +21,16 @@ func TestLibrariesAreQuietOnceShutdownHasBegun(t *testing.T) {
 	log.Info("after")
 	log.Error(errors.New("leader election lost"), "after")
 	if !strings.Contains(out.String(), "before") || strings.Contains(out.String(), "after") {
+		t.Error(out.String())
+	}
+}
+
+func TestAMovesPriceIsLoggedAsASaving(t *testing.T) {
+	var out strings.Builder
+	log := slog.New(slog.NewTextHandler(&out, nil))
+	logNote(log, loop.Note{Kind: loop.NoteDisrupting, Move: &disrupt.Move{}, Price: 0.5})
+	logNote(log, loop.Note{Kind: loop.NoteClaimed, Price: 2})
+	if !strings.Contains(out.String(), "msg=disrupting hourlySaving=0.5\n") || !strings.Contains(out.String(), "msg=claimed hourlyCost=2\n") {
 		t.Error(out.String())
 	}
 }

@@ -30,12 +30,13 @@ type claimController struct {
 
 // claimState is what the loop knows of a claim beyond its object.
 type claimState struct {
-	memory     lifecycle.Memory
-	inProgress *provider.LaunchRequest // one that the cloud has taken and not finished
-	refusal    join.Verdict            // of its launch
-	exam       join.Exam
-	evidence   evidence               // behind the exam
-	removals   []lifecycle.PodRemoval // what is left of the latest round of its drain
+	memory      lifecycle.Memory
+	inProgress  *provider.LaunchRequest // one that the cloud has taken and not finished
+	refusal     join.Verdict            // of its launch
+	exam        join.Exam
+	evidence    evidence               // behind the exam
+	removals    []lifecycle.PodRemoval // what is left of the latest round of its drain
+	terminating bool                   // that has been noted
 	// settled is the version of the host for which nothing is due until wake.
 	settled *cluster.Host
 	wake    time.Time
@@ -69,6 +70,10 @@ func (cl *claimController) advanceClaims() {
 			continue
 		}
 		c := cl.claimState(h.Claim)
+		if h.Claim.DeletionTimestamp != nil && !c.terminating {
+			c.terminating = true
+			cl.note(Note{Kind: NoteTerminating, Host: h, Pods: len(slices.DeleteFunc(slices.Clone(h.Pods), (*cluster.Pod).TiedToNode))})
+		}
 		if c.settled == h && (c.wake.IsZero() || !cl.due(c.wake)) {
 			continue
 		}

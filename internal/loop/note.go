@@ -45,6 +45,7 @@ const (
 	NoteWouldDisrupt     NoteKind = "would disrupt"      // likewise, in a dry run
 	NoteMoveUndone       NoteKind = "disruption undone"  // Reason, Message
 	NoteRemoving         NoteKind = "removing"           // Reason, Message
+	NoteTerminating      NoteKind = "terminating"        // its claim is deleted, by Joinery or by anyone else; Pods to evict
 	NoteTerminated       NoteKind = "terminated"         // Took, since the claim was deleted
 	NoteDiagnosed        NoteKind = "diagnosed"          // Cause, Message; no Host if it is about the configuration
 	NoteJoinFailed       NoteKind = "join failed"        // Cause, Message

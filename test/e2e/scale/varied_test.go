@@ -39,7 +39,11 @@ func TestSmokeADumpAndARecordingMatchTheirCluster(t *testing.T) {
 		}
 		return nil
 	})
-	controller.Stop(t)
+	s.Kubectl(t, "delete", "nodeclaim", "--selector=karpenter.sh/nodepool=gpu.large-pool", "--wait=false") // its pod holds it up
+	controller.WaitForLog(t, "msg=terminating nodePool=gpu.large-pool")
+	if controller.Stop(t); strings.Contains(controller.Log(), "stop sequence") {
+		t.Error("an orderly shutdown is logged as an error")
+	}
 
 	testbed.Eventually(t, "the dump gives the live cluster's plan", func() error {
 		dump := s.Joinery(t, "plan", "--by", "namespace", "-f", "-")
