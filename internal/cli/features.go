@@ -108,14 +108,7 @@ func namesWorkload(obj cluster.Object) bool {
 	return ok && b.Spec.ScalableRef != nil
 }
 
-// bufferWords are kubectl's names for a CapacityBuffer.
-var bufferWords = []string{"capacitybuffer", "capacitybuffers", "cb"}
-
-func whyBuffer(cmd *cobra.Command, source *source, name, output string) error {
-	l, err := source.load(cmd)
-	if err != nil {
-		return err
-	}
+func whyBuffer(cmd *cobra.Command, source *source, l *loaded, name, output string) error {
 	result := l.plan(source.planOptions())
 	printProblems(cmd, l.Problems)
 	namespace, missing := source.namespace(), ""
@@ -128,6 +121,7 @@ func whyBuffer(cmd *cobra.Command, source *source, name, output string) error {
 			continue
 		}
 		view := report.NewWhyBuffer(l.snapshot, b, result, l.Caveats)
+		var err error
 		if output == "json" {
 			err = report.JSON(cmd.OutOrStdout(), view)
 		} else {

@@ -145,7 +145,7 @@ func TestMCPRefusesBadInput(t *testing.T) {
 		{"doctor", arguments{"files": strings.Repeat("long ", 100_000)}, "bytes are left out here"},
 		{"doctor", arguments{"text": mcpSwapLog, "nodeClaims": []string{"a"}}, "set live too"},
 		{"why", arguments{"text": mcpWebPod}, `missing properties: ["subject"]`},
-		{"why", arguments{"text": mcpWebPod, "subject": "--help"}, `cannot explain "--help"`},
+		{"why", arguments{"text": mcpWebPod, "subject": "--help"}, "there is no pod --help"},
 		{"plan", arguments{"live": true}, "there is no cluster"},
 		{"causes", arguments{"name": "pdb-block"}, "did you mean pdb-blocks?"},
 	} {

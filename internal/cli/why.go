@@ -1,10 +1,10 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -16,60 +16,81 @@ import (
 	"github.com/joinery-sh/joinery/internal/report"
 )
 
-// workloadKinds are the kinds whose pods can be asked about, by kubectl's names for them.
-var workloadKinds = map[string]string{
+// subjectKinds are the kinds that can be asked about, by kubectl's names for them.
+var subjectKinds = map[string]string{
 	"pod": "Pod", "po": "Pod", "deployment": "Deployment", "deploy": "Deployment", "statefulset": "StatefulSet", "sts": "StatefulSet",
 	"replicaset": "ReplicaSet", "rs": "ReplicaSet", "job": "Job", "cronjob": "CronJob", "cj": "CronJob",
+	"node": "Node", "no": "Node", "nodeclaim": "Node", "nodepool": "NodePool", "capacitybuffer": "CapacityBuffer", "cb": "CapacityBuffer",
 }
 
 func newWhyCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "why (pod/NAME | deployment/NAME | node/NAME)",
+		Use:   "why (pod/NAME | deployment/NAME | node/NAME | nodepool/NAME)",
 		Short: "Explain why a pod waits, or why a node stays",
 		Long: `Explain why a pod waits, or why a node stays. Nothing is changed.
 
 A Deployment, StatefulSet or Job means all its pods. The exit status is 1 if a
 pod cannot be scheduled, or waits for a node that is not expected to join.
-For capacitybuffer/NAME, it says where the buffer has room and what is missing.`,
+For nodepool/NAME, it says what the pool would launch and remove, and what stops it.
+For capacitybuffer/NAME, it says where the buffer has room and what is missing.
+A name alone is taken for a node, a pool, or else a pod or its workload.`,
 		Example: `  joinery why pod/web-7d9f8-x2x4q -n shop
   joinery why deployment/web -f manifests/
   joinery why node/ip-10-0-1-17.ec2.internal`,
 		Args: cobra.RangeArgs(1, 2),
-		ValidArgsFunction: cobra.FixedCompletions([]string{"pod/", "deployment/", "statefulset/", "job/", "capacitybuffer/", "node/"},
+		ValidArgsFunction: cobra.FixedCompletions([]string{"pod/", "deployment/", "statefulset/", "job/", "capacitybuffer/", "node/", "nodepool/"},
 			cobra.ShellCompDirectiveNoSpace|cobra.ShellCompDirectiveNoFileComp),
 	}
 	source, output := addSourceFlags(cmd), addOutputFlag(cmd, "json")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		word, name, _ := strings.Cut(strings.Join(args, "/"), "/")
-		word, _, _ = strings.Cut(strings.ToLower(word), ".") // as in deployment.apps
-		if slices.Contains(nodeWords, word) && name != "" {
-			return whyNode(cmd, source, name, *output)
+		word, name, hasKind := strings.Cut(strings.Join(args, "/"), "/")
+		kind := kindNamed(word)
+		if hasKind && (kind == "" || name == "") {
+			return fmt.Errorf("cannot explain %q; name a pod/NAME, a workload such as deployment/NAME, a node/NAME or a nodepool/NAME", strings.Join(args, " "))
 		}
-		if slices.Contains(bufferWords, word) && name != "" {
-			return whyBuffer(cmd, source, name, *output)
+		l, err := source.load(cmd)
+		if err != nil {
+			return err
 		}
-		kind := workloadKinds[word]
-		if kind == "" {
-			kind = workloadKinds[strings.TrimSuffix(word, "s")]
+		if !hasKind {
+			kind, name = l.kindOf(word), word
 		}
-		for _, custom := range operator.Kinds() {
-			if strings.EqualFold(custom.Kind, word) {
-				kind = custom.Kind
-			}
+		switch kind {
+		case "Node":
+			return whyNode(cmd, source, l, name, *output)
+		case "NodePool":
+			return whyPool(cmd, source, l, name, *output)
+		case "CapacityBuffer":
+			return whyBuffer(cmd, source, l, name, *output)
 		}
-		if kind == "" || name == "" {
-			return fmt.Errorf("cannot explain %q; name a pod/NAME, a workload such as deployment/NAME, or a node/NAME", strings.Join(args, " "))
-		}
-		return whyPods(cmd, source, kind, name, *output)
+		return whyPods(cmd, source, l, kind, name, *output)
 	}
 	return cmd
 }
 
-func whyPods(cmd *cobra.Command, source *source, kind, name, output string) error {
-	l, err := source.load(cmd)
-	if err != nil {
-		return err
+// kindNamed returns the kind for one of kubectl's names, such as deploy, pods or deployment.apps, or "".
+func kindNamed(word string) string {
+	word, _, _ = strings.Cut(strings.ToLower(word), ".")
+	for _, custom := range operator.Kinds() {
+		if strings.EqualFold(custom.Kind, word) {
+			return custom.Kind
+		}
 	}
+	return cmp.Or(subjectKinds[word], subjectKinds[strings.TrimSuffix(word, "s")])
+}
+
+// kindOf guesses what a bare name stands for. A pod's name may also be that of its workload.
+func (l *loaded) kindOf(name string) string {
+	if _, err := findHost(l.snapshot, name); err == nil {
+		return "Node"
+	}
+	if l.snapshot.Pool(name) != nil {
+		return "NodePool"
+	}
+	return "Pod"
+}
+
+func whyPods(cmd *cobra.Command, source *source, l *loaded, kind, name, output string) error {
 	result := l.plan(source.planOptions())
 	printProblems(cmd, l.Problems)
 	pods, err := findPods(l.objects, source.namespace(), kind, name)

@@ -13,14 +13,7 @@ import (
 	"github.com/joinery-sh/joinery/internal/report"
 )
 
-// nodeWords are kubectl's names for the kinds that stand for a node.
-var nodeWords = []string{"node", "nodes", "no", "nodeclaim", "nodeclaims"}
-
-func whyNode(cmd *cobra.Command, source *source, name, output string) error {
-	l, err := source.load(cmd)
-	if err != nil {
-		return err
-	}
+func whyNode(cmd *cobra.Command, source *source, l *loaded, name, output string) error {
 	printProblems(cmd, l.Problems)
 	host, err := findHost(l.snapshot, name)
 	if err != nil {

@@ -147,7 +147,7 @@ had been applied to the cluster, which tests a change before it is made. For a n
 }
 
 type whyInput struct {
-	Subject string `json:"subject" jsonschema:"pod/NAME, deployment/NAME, statefulset/NAME, job/NAME, node/NAME or nodeclaim/NAME"`
+	Subject string `json:"subject" jsonschema:"pod/NAME, deployment/NAME, statefulset/NAME, job/NAME, node/NAME, nodeclaim/NAME or nodepool/NAME"`
 	fleetSource
 }
 
