@@ -68,6 +68,12 @@ func (p *Pool) Allowed(reason v1.DisruptionReason) int {
 	return max(0, nodes-p.unavailable(reason, p.leaving))
 }
 
+// alreadyCounted reports whether an empty host can go at no cost to the budget, since it is one of the nodes that are not
+// Ready and those are within it. Otherwise one hung node would keep every other node of a small pool for ever.
+func (p *Pool) alreadyCounted(h *cluster.Host, reason v1.DisruptionReason) bool {
+	return reason == v1.ReasonEmpty && inService(h) && !h.Ready() && !mayBeLeaving(h) && p.unavailable(reason, p.leaving) <= p.BudgetNodes(reason)
+}
+
 // overBudget says why no more of a pool's nodes may be disrupted now, or returns "".
 func (p *Pool) overBudget(reason v1.DisruptionReason) string {
 	if p.Allowed(reason) > 0 {

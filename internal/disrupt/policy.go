@@ -66,6 +66,9 @@ func (po *Policy) PoolOf(h *cluster.Host) *Pool { return po.pools[h.Pool()] }
 // WithinBudget reports whether the budgets let the hosts be disrupted as well as those already counted in used.
 // In a preview, budgets only limit the size of a move.
 func (po *Policy) WithinBudget(used BudgetUse, reason v1.DisruptionReason, hosts ...*cluster.Host) bool {
+	if len(hosts) == 1 && po.PoolOf(hosts[0]).alreadyCounted(hosts[0], reason) {
+		return true
+	}
 	more := BudgetUse{}
 	more.Add(hosts)
 	for name, n := range more {

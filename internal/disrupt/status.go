@@ -74,7 +74,7 @@ func (p *Pool) blockers(h *cluster.Host, reason v1.DisruptionReason) []Blocker {
 	if b, found := p.rolloutBlocker(); found && !h.Empty() {
 		blockers = append(blockers, b)
 	}
-	if why := p.overBudget(reason); why != "" {
+	if why := p.overBudget(reason); why != "" && !p.alreadyCounted(h, reason) {
 		blockers = append(blockers, Blocker{Kind: BlockedByBudget, Message: why, Until: p.budget(reason).until})
 	}
 	return blockers

@@ -200,6 +200,23 @@ func TestRepairReplacesAHungNode(t *testing.T) {
 	}
 }
 
+// Each pod has a node of its own. The default budget is one of ten nodes, and two of twelve, which three hung nodes exceed.
+func TestHungNodesGoOnceEmptyIfTheBudgetCoversThem(t *testing.T) {
+	for hung, want := range map[int]int{1: 2, 3: 12} {
+		w := simtest.Start(t, simulate.Config{}, simtest.Pool("general"), simtest.With(simtest.Deployment("web", 9, 500, 512), simtest.Apart()))
+		w.Run(time.Hour)
+		for _, claim := range w.Claims()[:hung] {
+			w.Cloud.Hang(claim.Status.ProviderID)
+		}
+		w.Run(time.Hour)
+		simtest.Must(t, w.Scale("deployment/web", 2))
+		w.Run(2 * time.Hour)
+		if got := len(w.Claims()); got != want || !w.AllRunning() {
+			t.Errorf("with %d hung, %d nodes are left, not %d; all pods run: %t", hung, got, want, w.AllRunning())
+		}
+	}
+}
+
 func TestDryRunReportsMovesAndWritesNothing(t *testing.T) {
 	settings := loop.DefaultSettings()
 	w := simtest.Start(t, simulate.Config{Settings: &settings}, simtest.Pool("general"), simtest.Deployment("web", 4, 3000, 4096))
