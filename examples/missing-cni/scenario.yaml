@@ -2,7 +2,7 @@ apiVersion: joinery.sh/v1
 kind: Scenario
 metadata:
   name: missing-cni
-description: A cluster was made with no CNI, as Talos makes one with "cni none", so no node becomes Ready.
+description: A cluster was made with no CNI, so no node becomes Ready.
 duration: 1h
 timeline:
   - at: 0s
