@@ -108,6 +108,10 @@ func lastCause(message, folder string) string {
 	if i := strings.LastIndex(message, "accumulating resources from "); i >= 0 {
 		message = message[i:]
 	}
+	const lastBase = "recursed accumulation of path " // what precedes it says that the base is no file
+	if i := strings.LastIndex(message, lastBase); i >= 0 {
+		message = "in " + message[i+len(lastBase):]
+	}
 	message = strings.ReplaceAll(message, kustomize.Resolved(folder), filepath.Clean(folder))
 	return shortened(strings.Join(strings.Fields(message), " "), 600)
 }

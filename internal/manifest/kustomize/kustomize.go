@@ -4,8 +4,10 @@ package kustomize
 import (
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 
 	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/krusty"
@@ -86,6 +88,11 @@ func Render(folder string, from Files) (r Rendering, err error) {
 		}
 		r.Files, r.Omitted = disk.files, disk.omitted
 	}()
+	restore, err := discardWarnings()
+	if err != nil {
+		return r, err
+	}
+	defer restore()
 	options := krusty.MakeDefaultOptions()
 	options.LoadRestrictions = types.LoadRestrictionsNone // as Flux builds
 	resources, err := krusty.MakeKustomizer(options).Run(disk, Resolved(folder))
@@ -109,4 +116,23 @@ func Render(folder string, from Files) (r Rendering, err error) {
 		r.Objects = append(r.Objects, obj)
 	}
 	return r, nil
+}
+
+var stderr sync.Mutex
+
+// discardWarnings turns os.Stderr off until restore is called. The library prints a line there for each old field in each
+// kustomization, and has no option against that. One repository can give hundreds, and none bears on a plan.
+func discardWarnings() (restore func(), err error) {
+	nowhere, err := os.OpenFile(os.DevNull, os.O_WRONLY, 0)
+	if err != nil {
+		return nil, err
+	}
+	stderr.Lock()
+	original := os.Stderr
+	os.Stderr = nowhere
+	return func() {
+		os.Stderr = original
+		stderr.Unlock()
+		_ = nowhere.Close() // nothing in it is kept
+	}, nil
 }
