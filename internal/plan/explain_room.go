@@ -276,7 +276,7 @@ func (e *explainer) describeAllowance(pf poolFailure) Refusal {
 		return Refusal{Cause: a.Hold.Cause, Message: a.Hold.Message, Fix: cmp.Or(a.Hold.Fix, general), Diagnosed: a.Hold.Cause != ""}
 	}
 	taken := a.Limit - e.r.balance.Left[c.Allowance]
-	more := raise{allowance: int(c.Allowance), taken: taken, charge: c.Amount, write: func(amount int64) string { return atLeast(a.Resource, amount) }}
+	more := raise{allowance: c.Allowance, taken: taken, charge: c.Amount, write: func(amount int64) string { return atLeast(a.Resource, amount) }}
 	if a.Kind == supply.KindClusterLimit {
 		return e.describeClusterLimit(a, o, more)
 	}
