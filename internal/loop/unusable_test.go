@@ -83,7 +83,9 @@ func stuckPool() *v1.NodePool {
 
 func TestANodeThatHasServedOutlastsItsStartUpDeadline(t *testing.T) {
 	start := func() *simulate.World {
-		w := simtest.Start(t, simulate.Config{}, stuckPool(), simtest.With(simtest.Deployment("web", 1, 500, 512), simtest.Tolerating("example.com/agent")))
+		// The pod stays on a node that hangs, which is therefore not empty.
+		web := simtest.With(simtest.Deployment("web", 1, 500, 512), simtest.Tolerating("example.com/agent"), simtest.Tolerating(corev1.TaintNodeUnreachable))
+		w := simtest.Start(t, simulate.Config{}, stuckPool(), web)
 		simtest.Must(t, w.Cloud.Inject(fake.Fault{Cause: cause.StartupTaintStuck}))
 		w.Run(2 * time.Hour)
 		return w
